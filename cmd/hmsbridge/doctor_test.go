@@ -9,6 +9,7 @@ import (
 
 	"github.com/hmsbridge/hmsbridge/hmsclient/hmstest"
 	"github.com/hmsbridge/hmsbridge/internal/doctor"
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 )
 
 func TestDoctorExitCodes(t *testing.T) {
@@ -30,7 +31,7 @@ func TestDoctorExitCodes(t *testing.T) {
 }
 
 func TestDoctorKeepsSecretsAndAsksForRights(t *testing.T) {
-	dead := deadAddress(t)
+	dead := loopback.HangUp(t)
 	result := call(t, "doctor", "--metastore", "thrift://"+dead, "--state", "kafka://"+dead, "--sink", "kafka://"+dead,
 		"--atlas", "http://admin:hunter2@"+dead).expect(t, 1)
 	assert.Contains(t, result.stdout, "transactional-id hmsbridge-state")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hmsbridge/hmsbridge/events"
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 	"github.com/hmsbridge/hmsbridge/lineage"
 )
 
@@ -61,7 +62,7 @@ func TestLineageAsksTheMetastoreForColumns(t *testing.T) {
 	trace(t, "SELECT * FROM t").expect(t, 1, "--metastore")
 	newSetup(t).create(t, "t")
 	assert.Equal(t, []string{"default.t.c1 > c1"}, arrows(t, trace(t, "SELECT * FROM t", "--json").expect(t, 0).stdout))
-	trace(t, "SELECT * FROM t", "--metastore", "thrift://"+deadAddress(t)).expect(t, 1)
+	trace(t, "SELECT * FROM t", "--metastore", "thrift://"+loopback.HangUp(t)).expect(t, 1)
 }
 
 func TestLineageGoesOnPastWhatItCannotParse(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 )
 
 func TestReconcileHandsOverToAListeningBridge(t *testing.T) {
@@ -43,7 +45,7 @@ func TestOnceWarnsOfAMissingListener(t *testing.T) {
 
 func TestStateTopicNeedsAKafkaSink(t *testing.T) {
 	newSetup(t)
-	broker := "kafka://" + deadAddress(t)
+	broker := "kafka://" + loopback.HangUp(t)
 	call(t, "run", "--state", broker).expect(t, 2, "needs a Kafka sink")
 	call(t, "run", "--state", broker+"/ATLAS_HOOK", "--sink", broker).expect(t, 2, "the sink's own topic")
 }

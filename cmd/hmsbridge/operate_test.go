@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hmsbridge/hmsbridge/internal/admin"
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 	"github.com/hmsbridge/hmsbridge/internal/monitor"
 )
 
@@ -47,6 +48,6 @@ func TestOperatorCommandsAreRefused(t *testing.T) {
 	call(t, "skip", "--admin", address).expect(t, 2, "column renames", "--yes")
 	call(t, "resume").expect(t, 2, "give --admin")
 	call(t, "confirm-deletes").expect(t, 2, "reconcile --confirm-deletes")
-	call(t, "pause", "--admin", deadAddress(t)).expect(t, 1, "no bridge answers")
+	call(t, "pause", "--admin", loopback.HangUp(t)).expect(t, 1, "no bridge answers")
 	assert.Empty(t, m.Orders())
 }

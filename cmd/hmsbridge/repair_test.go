@@ -10,6 +10,7 @@ import (
 
 	"github.com/hmsbridge/hmsbridge/hmsclient/hmstest"
 	"github.com/hmsbridge/hmsbridge/internal/fakeatlas"
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 	"github.com/hmsbridge/hmsbridge/internal/state"
 )
 
@@ -135,7 +136,7 @@ func TestAtlasAloneIsNoSink(t *testing.T) {
 }
 
 func TestVerifyCannotTell(t *testing.T) {
-	s, dead := newSetup(t), deadAddress(t)
+	s, dead := newSetup(t), loopback.HangUp(t)
 	_, url := startAtlas(t)
 	call(t, "verify").expect(t, 2, "give --atlas")
 	for _, args := range [][]string{

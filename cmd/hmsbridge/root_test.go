@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,23 +38,6 @@ func (o outcome) expect(t *testing.T, code int, logged ...string) outcome {
 }
 
 func statePath(t *testing.T) string { return filepath.Join(t.TempDir(), "state.db") }
-
-// deadAddress is that of a server that hangs up on every caller.
-func deadAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			conn.Close()
-		}
-	}()
-	return listener.Addr().String()
-}
 
 func TestEveryHelpHasAnExample(t *testing.T) {
 	assert.Contains(t, call(t, "--help").expect(t, 0).stdout, "Examples:\n  hmsbridge run")

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hmsbridge/hmsbridge/hmsclient/hmstest"
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 	"github.com/hmsbridge/hmsbridge/internal/state"
 )
 
@@ -86,7 +87,7 @@ func TestRunToKafka(t *testing.T) {
 
 func TestDryRunWritesNothing(t *testing.T) {
 	s := newSetup(t)
-	t.Setenv("HMSBRIDGE_SINK", "kafka://"+deadAddress(t))
+	t.Setenv("HMSBRIDGE_SINK", "kafka://"+loopback.HangUp(t))
 	s.create(t, "t")
 	dryRun := []string{"run", "--once", "--dry-run", "--after", "0"}
 	assert.Contains(t, call(t, dryRun...).expect(t, 0).stdout, "default.t@primary")
@@ -108,7 +109,7 @@ func TestBadOrChangedNamespaceIsRefused(t *testing.T) {
 	for _, namespace := range []string{"primary # default", "", "other"} {
 		assert.Empty(t, call(t, "run", "--once", "--namespace", namespace).expect(t, 2, "- namespace").stdout)
 	}
-	call(t, "run", "--once", "--namespace", "other", "--sink", "kafka://"+deadAddress(t), "--catalog", "spark", "--batch-size", "0").
+	call(t, "run", "--once", "--namespace", "other", "--sink", "kafka://"+loopback.HangUp(t), "--catalog", "spark", "--batch-size", "0").
 		expect(t, 2, `belongs to "primary"`, `belongs to "lines"`, `belongs to "hive"`, "stream.batch_size")
 	assert.Contains(t, call(t, "run", "--once").expect(t, 0).stdout, "default.t@primary")
 }
@@ -121,7 +122,7 @@ func TestLockedState(t *testing.T) {
 }
 
 func TestUnreachableMetastoreFails(t *testing.T) {
-	address := deadAddress(t)
+	address := loopback.HangUp(t)
 	t.Setenv("HMSBRIDGE_METASTORE", "thrift://"+address)
 	call(t, "events").expect(t, 1, address)
 	t.Setenv("HMSBRIDGE_STREAM_GIVE_UP_AFTER", "1ms")

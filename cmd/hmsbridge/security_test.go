@@ -25,6 +25,7 @@ import (
 
 	"github.com/hmsbridge/hmsbridge/hmsclient/hmstest"
 	"github.com/hmsbridge/hmsbridge/internal/fakeatlas"
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 )
 
 func writeFile(t *testing.T, content string) string {
@@ -122,7 +123,7 @@ func TestRESTWithAPrivateCAAndAPasswordFile(t *testing.T) {
 }
 
 func TestUnreadableStoresAreRefusedTogether(t *testing.T) {
-	dead := deadAddress(t)
+	dead := loopback.HangUp(t)
 	t.Setenv("HMSBRIDGE_CONFIG", writeFile(t, fmt.Sprintf(`{metastore: "thrift://%s", sink: "kafka://%[1]s", state: %q, atlas_version: new,
  kerberos: {keytab: /absent/keytab, config: %q}, hive: {principal: hive/_HOST@R, ca_file: /absent/ca}, kafka: {ca_file: /absent/trust, cert_file: /absent/client}}`,
 		dead, statePath(t), writeFile(t, "[libdefaults]\ndefault_realm = R\n[realms]\nR = {\nkdc = "+dead+"\n}\n"))))
@@ -155,7 +156,7 @@ func TestOwnKeytabServesWithItsOwnPrincipal(t *testing.T) {
 	require.NoError(t, keys.AddEntry("bridge", "R", "hunter2", time.Now(), 1, etypeID.AES256_CTS_HMAC_SHA1_96))
 	content, err := keys.Marshal()
 	require.NoError(t, err)
-	dead := deadAddress(t)
+	dead := loopback.HangUp(t)
 	t.Setenv("HMSBRIDGE_KERBEROS_CONFIG", writeFile(t, "[libdefaults]\ndefault_realm = R\nudp_preference_limit = 1\ndns_lookup_kdc = false\n[realms]\nR = {\nkdc = "+dead+"\n}\n"))
 	t.Setenv("HMSBRIDGE_HIVE_PRINCIPAL", "hive/h@R")
 	doctor := []string{"doctor", "--metastore", "thrift://" + dead, "--state", statePath(t), "--keytab", writeFile(t, string(content)),

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 	"github.com/hmsbridge/hmsbridge/internal/monitor"
 	"github.com/hmsbridge/hmsbridge/internal/state"
 )
@@ -55,6 +56,6 @@ func TestStatusFallsBackToTheState(t *testing.T) {
 	require.NoError(t, store.Close())
 
 	assert.Regexp(t, `(?s)Role: +stopped\n.*Position: +4711\n`, call(t, "status", "--state", path).expect(t, 0).stdout)
-	assert.Contains(t, call(t, "status", "--state", path, "--listen", deadAddress(t)).expect(t, 0, "reading the state instead").stdout, "4711")
-	assert.Empty(t, call(t, "status", "--state", path, "--admin", deadAddress(t)).expect(t, 1, "no bridge answers").stdout)
+	assert.Contains(t, call(t, "status", "--state", path, "--listen", loopback.HangUp(t)).expect(t, 0, "reading the state instead").stdout, "4711")
+	assert.Empty(t, call(t, "status", "--state", path, "--admin", loopback.HangUp(t)).expect(t, 1, "no bridge answers").stdout)
 }

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"io"
-	"net"
 	"net/http"
 	"sync"
 	"testing"
@@ -85,23 +84,6 @@ func (r replica) expect(t *testing.T, path string, code int, text string) {
 	got, body := r.ask(t, http.MethodGet, path, "")
 	require.Equal(t, code, got, body)
 	require.Contains(t, body, text)
-}
-
-// hangsUp is the address of a server that answers nobody.
-func hangsUp(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			conn.Close()
-		}
-	}()
-	return "http://" + listener.Addr().String()
 }
 
 // eventLog has a head, and unread events of one age.

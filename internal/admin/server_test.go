@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 	"github.com/hmsbridge/hmsbridge/internal/monitor"
 )
 
@@ -113,7 +114,7 @@ func TestAStandbySaysWhyItCannotPassOn(t *testing.T) {
 	itself.SetRole(monitor.Standby, itself.url)
 	for want, r := range map[string]replica{
 		"set admin.advertise":     standbyOf(t, ""),
-		"cannot reach the leader": standbyOf(t, hangsUp(t)),
+		"cannot reach the leader": standbyOf(t, "http://"+loopback.HangUp(t)),
 		"does not lead":           itself,
 	} {
 		client := Client{URL: r.url, Token: token}
@@ -141,7 +142,7 @@ func TestTheLeadersFailuresComeBack(t *testing.T) {
 		"the metastore is away":    standbyOf(t, failing.url).url,
 		"the same admin.token":     standbyOf(t, start(t, monitor.Leader, "other").url).url,
 		"starting":                 start(t, monitor.Starting, token).url,
-		"may have been taken":      hangsUp(t),
+		"may have been taken":      "http://" + loopback.HangUp(t),
 		"the bridge's address is ": "http://[",
 	} {
 		_, err := Client{URL: url, Token: token}.Do(t.Context(), monitor.Skip)

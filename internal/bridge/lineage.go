@@ -168,10 +168,11 @@ func (b *Bridge) tryLineage(ctx context.Context, cause hmsclient.Event, item sta
 		if known, isKnown := b.ledger.Tables.Get(b.nameNow(view.Name, item.At)); !isKnown || !isSameTable(known, *view) {
 			return true, nil
 		}
-		// A source has lost a column since this text was traced, which changes nothing of the view.
-		traced, _ := b.ledger.Process(b.ownProcess(view.Name, view.CreateTime)).Get()
-		if problem != nil && traced.Text == digestOf([]byte(process.Text)) {
-			return true, nil
+		if problem != nil {
+			// A source has lost a column since this text was traced, which changes nothing of the view.
+			if traced, _ := b.ledger.Process(b.ownProcess(view.Name, view.CreateTime)).Get(); traced.Text == digestOf([]byte(process.Text)) {
+				return true, nil
+			}
 		}
 	} else {
 		process = *item.Process

@@ -17,6 +17,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hmsbridge/hmsbridge/internal/loopback"
 )
 
 func keytabOf(t testing.TB, cipher int32, names ...string) string {
@@ -42,23 +44,10 @@ func loginAt(t *testing.T, kdcs ...string) *Login {
 
 // fakeKDC sends the same bytes to every request over TCP, and keeps the connection open.
 func fakeKDC(t *testing.T, reply []byte) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				_, _ = conn.Write(reply)
-				_, _ = io.Copy(io.Discard, conn)
-			}()
-		}
-	}()
-	return "tcp/" + listener.Addr().String()
+	return "tcp/" + loopback.Serve(t, func(conn net.Conn) {
+		_, _ = conn.Write(reply)
+		_, _ = io.Copy(io.Discard, conn)
+	})
 }
 
 func refusalAt(t *testing.T, code int32, now time.Time) []byte {
