@@ -8,7 +8,7 @@ GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VE
 RENDER = $(HELM) template hmsbridge deploy/helm/hmsbridge --namespace hmsbridge \
 	--set image=registry.example.com/hmsbridge:TAG,metastore=thrift://metastore:9083
 
-.PHONY: build dist manifests test test-long lint demo generate
+.PHONY: build dist manifests test test-long bench soak lint demo generate
 
 build:
 	$(GO_BUILD) -o bin/hmsbridge ./cmd/hmsbridge
@@ -35,6 +35,12 @@ test:
 
 test-long:
 	HMSBRIDGE_E2E_LONG=1 $(MAKE) test E2E_TIMEOUT=6h
+
+bench:
+	go run ./e2e/cmd/bench $(BENCH)
+
+soak:
+	go run ./e2e/cmd/bench -soak 20m
 
 lint:
 	golangci-lint run ./...

@@ -75,6 +75,9 @@ func (j jvm) joinedClasspath() string {
 // work at start.
 var quickStart = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g"}
 
+// FullSpeed has the flags of a server whose speed is measured, or compared with.
+var FullSpeed = []string{"-XX:TieredStopAtLevel=4", "-Xms1g", "-Xmx2g"}
+
 // command runs a main class in dir. Later flags override earlier ones.
 func (j jvm) command(dir string, flags []string, mainAndArgs ...string) *exec.Cmd {
 	common := []string{

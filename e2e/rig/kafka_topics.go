@@ -50,6 +50,28 @@ func (k *Kafka) createTopic(name string, partitions int32, settings Settings) er
 	})
 }
 
+// DeleteTopic frees a topic's disk space.
+func (k *Kafka) DeleteTopic(t T, name string) {
+	t.Helper()
+	client, err := k.connect()
+	must(t, err)
+	defer client.Close()
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	must(t, err)
+	must(t, admin.DeleteTopic(name))
+}
+
+// EndOffset returns the next offset of the topic's first partition.
+func (k *Kafka) EndOffset(t T, topic string) int64 {
+	t.Helper()
+	client, err := k.connect()
+	must(t, err)
+	defer client.Close()
+	end, err := client.GetOffset(topic, 0, sarama.OffsetNewest)
+	must(t, err)
+	return end
+}
+
 // Produce appends records to the topic's first partition.
 func (k *Kafka) Produce(t T, topic string, values ...[]byte) {
 	t.Helper()

@@ -3,6 +3,8 @@ package rig
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"time"
 )
 
 const hiveBridgePOM = "atlas-hive-bridge"
@@ -26,6 +28,27 @@ func StockHook(t T, kafka *Kafka, namespace string) HiveOptions {
 			"atlas.kafka.bootstrap.servers": kafka.Addr,
 		}.properties()},
 		Classpath: jars,
+	}
+}
+
+// StockImporter prepares the importer of Atlas 2.1.0 for a [Hive31] metastore.
+// Each call of the result imports one database, in a JVM of its own.
+func (m *Metastore) StockImporter(t T, atlas *Atlas, namespace string) func(database string) {
+	t.Helper()
+	jars, err := hiveBridgeJars()
+	must(t, err)
+	java := m.java
+	java.classpath = slices.Concat(java.classpath, jars)
+	java, err = java.withSource("StockImporter")
+	must(t, err)
+	command, err := m.configure("importer", java, Settings{"hive.metastore.uris": m.URI}, HiveOptions{
+		Files: map[string]string{atlasProperties: Settings{"atlas.metadata.namespace": namespace}.properties()},
+	})
+	must(t, err)
+	return func(database string) {
+		t.Helper()
+		_, err := output(command("StockImporter", atlas.URL, atlas.User, atlas.Password, database), time.Hour)
+		must(t, err)
 	}
 }
 
