@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -15,9 +16,10 @@ const DefaultMaxBytes = 1_000_000
 
 const (
 	// wrapperBytes is the room that Atlas leaves for the fields around a payload.
-	wrapperBytes = 512
-	uncompressed = "NONE"
-	gzipped      = "GZIP"
+	wrapperBytes  = 512
+	formatVersion = "1.0.0"
+	uncompressed  = "NONE"
+	gzipped       = "GZIP"
 )
 
 // envelope is a record's value. Its message is a Message or, in the wrapper of
@@ -36,20 +38,13 @@ type envelopeVersion struct {
 	Version string `json:"version"`
 }
 
-var currentEnvelope = &envelopeVersion{"1.0.0"}
+var currentEnvelope = &envelopeVersion{formatVersion}
 
 // Encode returns the records that carry m, to be sent in order to one partition.
 // A message too large for one record of maxBytes is compressed and, if still too
 // large, split. With maxBytes <= 0 the result is always one plain envelope.
 func Encode(m Message, now time.Time, maxBytes int) ([][]byte, error) {
-	wire, err := m.wire()
-	if err != nil {
-		return nil, err
-	}
-	plain, err := marshal(envelope[wireMessage[any]]{
-		Version: currentEnvelope, Compression: uncompressed, Index: 1, Count: 1,
-		Created: now.UnixMilli(), Message: wire,
-	})
+	plain, err := plainEnvelope(m, now)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s message: %w", m.Type, err)
 	}
@@ -61,6 +56,24 @@ func Encode(m Message, now time.Time, maxBytes int) ([][]byte, error) {
 		return nil, fmt.Errorf("a record limit of %d bytes leaves no room for content: raise it above %d", maxBytes, wrapperBytes)
 	}
 	return wrap(plain, room)
+}
+
+// writers keep their buffers, so that a record is allocated once, at its size.
+var writers = sync.Pool{New: func() any { return new(jsonWriter) }}
+
+func plainEnvelope(m Message, now time.Time) ([]byte, error) {
+	w := writers.Get().(*jsonWriter)
+	defer writers.Put(w)
+	*w = jsonWriter{out: w.out[:0]}
+	w.raw(`{"version":{"version":"` + formatVersion + `"},"msgCompressionKind":"` + uncompressed + `","msgSplitIdx":1,"msgSplitCount":1`)
+	if created := now.UnixMilli(); created != 0 {
+		w.raw(`,"msgCreationTime":`)
+		w.integer(created)
+	}
+	w.raw(`,"message":`)
+	w.message(m)
+	w.raw("}")
+	return bytes.Clone(w.out), w.err
 }
 
 // wrap compresses an envelope into records with at most room bytes of payload.

@@ -8,12 +8,12 @@ import (
 
 // wireMessage is a Message in Atlas's form, where the type decides what
 // "entities" holds.
-type wireMessage[T any] struct {
-	Type     MessageType `json:"type"`
-	User     string      `json:"user"`
-	Entities T           `json:"entities,omitempty"`
-	Target   ObjectID    `json:"entityId,omitzero"`
-	Patch    *wirePatch  `json:"entity,omitempty"`
+type wireMessage struct {
+	Type     MessageType     `json:"type"`
+	User     string          `json:"user"`
+	Entities json.RawMessage `json:"entities"`
+	Target   ObjectID        `json:"entityId"`
+	Patch    *wirePatch      `json:"entity"`
 }
 
 type wirePatch struct {
@@ -22,32 +22,15 @@ type wirePatch struct {
 
 // MarshalJSON writes m as the "message" field of Atlas's envelope.
 func (m Message) MarshalJSON() ([]byte, error) {
-	wire, err := m.wire()
-	if err != nil {
-		return nil, err
-	}
-	return marshal(wire)
-}
-
-func (m Message) wire() (wireMessage[any], error) {
-	wire := wireMessage[any]{Type: m.Type, User: m.User}
-	switch m.Type {
-	case Create, FullUpdate:
-		wire.Entities = m.Bundle
-	case PartialUpdate:
-		wire.Target, wire.Patch = m.Target, &wirePatch{m.Patch}
-	case Delete:
-		wire.Entities = append([]ObjectID{}, m.Deleted...)
-	default:
-		return wire, unknownType(m.Type)
-	}
-	return wire, nil
+	var w jsonWriter
+	w.message(m)
+	return w.out, w.err
 }
 
 // UnmarshalJSON reads the "message" field of Atlas's envelope. Attribute values
 // take encoding/json's generic forms: a number is a float64, and a reference a map.
 func (m *Message) UnmarshalJSON(data []byte) error {
-	var wire wireMessage[json.RawMessage]
+	var wire wireMessage
 	if err := json.Unmarshal(data, &wire); err != nil {
 		return err
 	}

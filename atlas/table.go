@@ -61,7 +61,11 @@ func (m Mapper) Statistics(name events.Name, parameters map[string]string, lastA
 	return m.patch(tableType, m.QualifiedName(name), m.QualifiedName(name), attributes)
 }
 
-func (m Mapper) columns(b *bundler, table Entity, t events.Table, columns []events.Column, relationship string) []ObjectID {
+// columns returns the value of a table's columns or partitionKeys.
+func (m Mapper) columns(b *bundler, table Entity, t events.Table, columns []events.Column, relationship string) any {
+	if m.Compact {
+		return m.compactColumns(b, table, t, columns, relationship)
+	}
 	links := make([]ObjectID, len(columns))
 	for position, c := range columns {
 		column := b.entity(columnType, m.columnName(t.Name, c.Name), Attributes{

@@ -36,7 +36,7 @@ func IsStatistic(key string) bool {
 
 // Fingerprint covers all of t but its ID, its LastAccessTime, its statistics and what is pruned.
 func (t Table) Fingerprint() Fingerprint {
-	d := make(digest, 0, 1024)
+	d := make(digest, 0, 2048)
 	if t.OmitsColumns() {
 		t.Columns, t.PartitionKeys = nil, nil
 	}

@@ -76,7 +76,11 @@ func AsStored(t hmsclient.Table) Table {
 		ViewExpandedText: validText(t.ViewExpandedText),
 	}
 	// Columns and partition keys share one set of names, in which a key wins.
-	taken := map[string]bool{}
+	count := len(t.PartitionKeys)
+	if t.Storage != nil {
+		count += len(t.Storage.Columns)
+	}
+	taken := make(map[string]bool, count)
 	out.PartitionKeys = distinctColumns(t.PartitionKeys, taken)
 	if t.Storage != nil {
 		out.Columns = distinctColumns(t.Storage.Columns, taken)

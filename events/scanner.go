@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // scanner reads the JSON that Hive writes, which encoding/json refuses: strings
@@ -45,6 +46,15 @@ func (s *scanner) accept(c byte) bool {
 		return false
 	}
 	s.at++
+	return true
+}
+
+// acceptText is accept for a run of bytes, with no white space before it.
+func (s *scanner) acceptText(text string) bool {
+	if !strings.HasPrefix(s.text[s.at:], text) {
+		return false
+	}
+	s.at += len(text)
 	return true
 }
 
@@ -196,7 +206,7 @@ func unescape(raw string) (string, bool) {
 		}
 		out = append(out, c)
 	}
-	return string(out), true
+	return unsafe.String(unsafe.SliceData(out), len(out)), true
 }
 
 // unicodeEscape reads a leading \uXXXX, or a surrogate pair of them. The size is 0 if there is none.

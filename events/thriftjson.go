@@ -1,6 +1,10 @@
 package events
 
-import "github.com/hmsbridge/hmsbridge/hmsclient"
+import (
+	"slices"
+
+	"github.com/hmsbridge/hmsbridge/hmsclient"
+)
 
 // field is a Thrift field's id and type tag. As in Thrift, a known id under
 // another type is skipped: vendors number their own fields differently.
@@ -30,6 +34,7 @@ func readList[T any](s *scanner, tag string, element func(*scanner) T) (list []T
 	s.open('[')
 	s.expectTag(tag)
 	count := s.integer(32)
+	list = slices.Grow(list, int(min(max(count, 0), 256))) // the count may be a lie
 	for s.accept(',') {
 		list = append(list, element(s))
 	}
@@ -192,7 +197,29 @@ func readSerDe(s *scanner) *hmsclient.SerDe {
 	return &serde
 }
 
-func readColumn(s *scanner) (c hmsclient.Field) {
+// readUsualColumn reads a column spelled exactly as Hive writes it, which is most
+// of a table's text. It leaves any other unread.
+func readUsualColumn(s *scanner) (c hmsclient.Field, isUsual bool) {
+	start := *s
+	if s.depth+2 <= s.maxDepth && s.acceptText(`{"1":{"str":`) {
+		if c.Name = s.string(); s.acceptText(`},"2":{"str":`) {
+			if c.Type = s.string(); s.acceptText(`},"3":{"str":`) {
+				c.Comment = s.string()
+			}
+			if s.acceptText("}}") {
+				return c, true
+			}
+		}
+	}
+	*s = start
+	return hmsclient.Field{}, false
+}
+
+func readColumn(s *scanner) hmsclient.Field {
+	c, isUsual := readUsualColumn(s)
+	if isUsual {
+		return c
+	}
 	s.fields(func(f field) {
 		switch f {
 		case field{"1", "str"}:

@@ -25,7 +25,7 @@ func NewKafka(config KafkaConfig) (*Kafka, error) {
 	if err := full.Validate(); err != nil {
 		return nil, err
 	}
-	sender := &kafka.Idempotent{Config: full}
+	sender := kafka.NewIdempotent(full)
 	return &Kafka{config: full, sender: sender, publisher: kafka.NewPublisher(full, sender), watcher: kafka.NewClient(full)}, nil
 }
 

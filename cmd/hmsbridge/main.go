@@ -10,6 +10,7 @@ import (
 )
 
 func main() {
+	paceCollector()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	ctx := untilSignal(signals, func() {

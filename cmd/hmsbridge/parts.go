@@ -147,6 +147,7 @@ func (p *parts) options() bridge.Options {
 		Mapper: atlas.Mapper{
 			Namespace: p.Namespace, User: p.User, Version: p.AtlasVersion,
 			LowerCaseHDFS: p.Paths.LowerCaseHDFS, S3ModelV1: p.Paths.S3Model == "v1",
+			Compact: p.Sink.Kind == config.KafkaSink,
 		},
 		Lineage: bridge.LineageOptions{
 			Views: p.Lineage.Views, OlderViews: olderViews,

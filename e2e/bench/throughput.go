@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hmsbridge/hmsbridge/hmsclient"
 )
 
 const readLoop = "a loop that only reads them"
 
-// The plain loops ask for pages of the bridge's default sizes.
-const eventPage, tablePage = 1000, 100
+// The plain loops read as the bridge does by default.
+const eventPage, tablePage, tableReaders = 1000, 100, 2
 
 // beside times a loop and the bridge in turns, after one round that warms the servers.
 func (l *lab) beside(result Result, repeats, items int, loop func(), bridge func() time.Duration) Result {
@@ -59,40 +62,49 @@ func (l *lab) createCatchUp() []Result {
 	return []Result{measure(inFile, atLeast(0.25)), measure(inKafka, Target{})}
 }
 
-func (l *lab) mixedCatchUp() []Result {
-	const tableCount, round = 20, 20
+// Of each round of events, 16 add a partition, 3 are commits, and 1 is DDL.
+const mixedTables, mixedRound = 20, 20
+
+func (l *lab) newPartitionedTables() []hmsclient.Table {
 	m := l.logging()
 	database := l.newDatabase(m, "mixed")
-	for i := range tableCount {
+	for i := range mixedTables {
 		table := newTable(database, i)
 		table.PartitionKeys = []hmsclient.Field{{Name: "batch", Type: "string"}}
 		l.must(m.CreateTable(table))
 	}
-	tables := l.storedTables(m, database, tableCount)
-	var behind []*bridge
-	for range l.QuickRepeats + 1 {
-		b := l.topicBridge(m.URI, inFile).following(database)
-		b.run("run", "--once")
-		behind = append(behind, b)
-	}
+	return l.storedTables(m, database, mixedTables)
+}
 
-	after := l.currentEvent()
+func (l *lab) writeMixedEvents(tables []hmsclient.Table) {
+	m := l.logging()
 	for i := range l.MixedEvents {
-		// Of each 20 events, 16 add a partition, 3 are commits, and 1 is DDL on any table.
-		table := &tables[(i+i/round)%tableCount]
-		switch step := i % round; {
+		round, step := i/mixedRound, i%mixedRound
+		switch table := &tables[(round+step)%len(tables)]; {
 		case step%6 == 5:
 			commit(table, i)
 			l.alter(m, *table)
 		case step > 0:
-			l.must(m.AddPartitions(database, table.Name, []hmsclient.Partition{{Values: []string{strconv.Itoa(i)}}}))
-		case i/round%2 == 0:
-			l.must(m.CreateTable(newTable(database, tableCount+i)))
+			l.must(m.AddPartitions(table.Database, table.Name, []hmsclient.Partition{{Values: []string{strconv.Itoa(i)}}}))
+		case round%2 == 0:
+			l.must(m.CreateTable(newTable(table.Database, len(tables)+i)))
 		default:
 			table.Parameters["comment"] = "Revision " + strconv.Itoa(i)
 			l.alter(m, *table)
 		}
 	}
+}
+
+func (l *lab) mixedCatchUp() []Result {
+	tables := l.newPartitionedTables()
+	var behind []*bridge
+	for range l.QuickRepeats + 1 {
+		b := l.topicBridge(l.logging().URI, inFile).following(tables[0].Database)
+		b.run("run", "--once")
+		behind = append(behind, b)
+	}
+	after := l.currentEvent()
+	l.writeMixedEvents(tables)
 
 	result := Result{Work: fmt.Sprintf("Catch-up on %s events: 80%% partition, 15%% statistics, 5%% DDL", grouped(l.MixedEvents)), Target: atLeast(0.6)}
 	return []Result{l.beside(result, l.QuickRepeats, l.MixedEvents, func() { l.fetchEvents(after, l.MixedEvents) }, func() time.Duration {
@@ -101,8 +113,8 @@ func (l *lab) mixedCatchUp() []Result {
 		defer b.dropTopic()
 		end := b.run("run", "--once")
 		l.expect("events", end.Events, l.MixedEvents)
-		if ddl := l.MixedEvents / round; end.Messages < ddl || end.Messages > ddl+tableCount {
-			l.t.Fatalf("%d messages for %d changes and the statistics of %d tables", end.Messages, ddl, tableCount)
+		if ddl := l.MixedEvents / mixedRound; end.Messages < ddl || end.Messages > ddl+mixedTables {
+			l.t.Fatalf("%d messages for %d changes and the statistics of %d tables", end.Messages, ddl, mixedTables)
 		}
 		return end.took
 	})}
@@ -111,15 +123,21 @@ func (l *lab) mixedCatchUp() []Result {
 func (l *lab) snapshot() []Result {
 	database := l.bulk().database
 	readTables := func(client *hmsclient.Client) {
-		ctx, read := context.Background(), 0
+		ctx := context.Background()
 		names, err := client.TableNames(ctx, hmsclient.DefaultCatalog, database)
 		l.must(err)
+		var read atomic.Int64
+		var readers errgroup.Group
+		readers.SetLimit(tableReaders)
 		for page := range slices.Chunk(names, tablePage) {
-			tables, err := client.Tables(ctx, hmsclient.DefaultCatalog, database, page)
-			l.must(err)
-			read += len(tables)
+			readers.Go(func() error {
+				tables, err := client.Tables(ctx, hmsclient.DefaultCatalog, database, page)
+				read.Add(int64(len(tables)))
+				return err
+			})
 		}
-		l.expect("tables read", read, l.BulkTables)
+		l.must(readers.Wait())
+		l.expect("tables read", int(read.Load()), l.BulkTables)
 	}
 	result := Result{Work: fmt.Sprintf("Snapshot of %s tables to Kafka, unpaced", grouped(l.BulkTables)), Target: atLeast(0.8)}
 	return []Result{l.beside(result, l.SlowRepeats, l.BulkTables, func() { l.read(readTables) }, func() time.Duration {

@@ -44,6 +44,8 @@ func (b *Bridge) apply(ctx context.Context, entry logged) error {
 	case !slices.ContainsFunc(names, b.Filter.Match):
 		b.counts.Excluded++
 		return nil
+	case b.batch.names[entry.Name] && b.deferBesideBatch(entry):
+		return nil
 	}
 	// What was sent for these names may yet be refused, which changes their records.
 	if err := b.makeWay(ctx, names, entry.Kind == events.DropDatabase); err != nil {

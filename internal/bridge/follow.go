@@ -12,6 +12,7 @@ import (
 // follow is the writer's loop.
 func (b *Bridge) follow(ctx context.Context) error {
 	defer b.stopPasses()
+	defer b.dropAhead()
 	// Once stops at the id it found first, or a busy metastore would keep it for ever.
 	var goal watermark
 	for {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
-	"io"
 	"slices"
 
 	"github.com/hmsbridge/hmsbridge/events"
@@ -41,9 +40,12 @@ func identitiesOf(table events.Table) identities {
 }
 
 func shapeOf(table events.Table) uint64 {
-	hash := fnv.New64a()
-	for _, column := range slices.Concat(table.Columns, table.PartitionKeys) {
-		_, _ = io.WriteString(hash, column.Name+"\x00"+column.Type+"\x00")
+	hash, text := fnv.New64a(), make([]byte, 0, 128)
+	for _, columns := range [][]events.Column{table.Columns, table.PartitionKeys} {
+		for _, column := range columns {
+			text = append(append(append(append(text[:0], column.Name...), 0), column.Type...), 0)
+			hash.Write(text)
+		}
 	}
 	return hash.Sum64()
 }
@@ -89,7 +91,7 @@ func (b *Bridge) trail(suspect events.Name, u update) {
 
 func (b *Bridge) loadIdentities() {
 	b.namesByIdentity = map[identity][]events.Name{}
-	b.ledger.Tables.Each(func(name events.Name, record state.Table) {
+	b.ledger.EachIdentity(func(name events.Name, record state.Table) {
 		b.tables++
 		b.index(name, record)
 	})

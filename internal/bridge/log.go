@@ -35,6 +35,7 @@ type logCursor struct {
 	drained  bool
 	lastRow  time.Time
 	lastRead time.Time
+	ahead    *pageAhead
 }
 
 // unordered reports whether an id can be reused or appear late.
@@ -66,6 +67,14 @@ func newLogRow(event hmsclient.Event) logRow {
 	return logRow{event, base64.RawStdEncoding.EncodeToString(hash.Sum(nil)[:9])}
 }
 
+func appendRows(rows []logRow, page []hmsclient.Event) []logRow {
+	rows = slices.Grow(rows, len(page))
+	for _, event := range page {
+		rows = append(rows, newLogRow(event))
+	}
+	return rows
+}
+
 // logPage is the result of one poll.
 type logPage struct {
 	// rows are those not seen before, by id. Late ones come first.
@@ -88,6 +97,7 @@ func (b *Bridge) awaitPage(ctx context.Context) (page logPage, err error) {
 
 // readLog polls once. When nothing is new, that is one call.
 func (b *Bridge) readLog(ctx context.Context) (logPage, error) {
+	rows := b.takeAhead()
 	// The id comes first: read after the rows, a fresh commit would look like a gap.
 	head, err := b.metastore.CurrentEventID(ctx)
 	if err != nil {
@@ -98,9 +108,11 @@ func (b *Bridge) readLog(ctx context.Context) (logPage, error) {
 		return logPage{}, nil
 	}
 	cursor.drained = false
-	rows, err := b.readRows(ctx, b.windowStart(), b.position.EventID, head)
-	if err != nil {
-		return logPage{}, err
+	// Rows read ahead are older than the id, and serve only while the log is plainly the same.
+	if rows == nil || head < rows[len(rows)-1].ID || cursor.dials != b.metastore.Dials() {
+		if rows, err = b.readRows(ctx, b.windowStart(), b.position.EventID, head); err != nil {
+			return logPage{}, err
+		}
 	}
 	if cursor.dials != b.metastore.Dials() {
 		if err := b.identifyMetastore(ctx); err != nil {
@@ -122,6 +134,7 @@ func (b *Bridge) readLog(ctx context.Context) (logPage, error) {
 	if len(page.rows) > 0 {
 		reached = max(reached, page.rows[len(page.rows)-1].ID)
 		cursor.lastRow = time.Now()
+		b.readAhead(ctx, reached, head)
 	}
 	if reached == b.position.EventID && head > reached {
 		page.missingThrough = head
@@ -151,9 +164,7 @@ func (b *Bridge) readRows(ctx context.Context, after, through, head int64) ([]lo
 			return rows, err
 		}
 		rows = slices.DeleteFunc(rows, func(row logRow) bool { return row.ID > after })
-		for _, event := range page {
-			rows = append(rows, newLogRow(event))
-		}
+		rows = appendRows(rows, page)
 		last := page[len(page)-1].ID
 		if last > through || last >= max(head, through) || last <= after {
 			return rows, nil

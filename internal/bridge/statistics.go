@@ -52,6 +52,25 @@ func (b *Bridge) deferStatistics(table events.Table, published, current events.F
 	})
 }
 
+// deferBesideBatch defers an alter, and says so, if it changes only the statistics
+// of a table as the batch leaves it. That sends nothing, so the batch can stay open:
+// should the sink refuse the table, its repair brings the statistics too.
+func (b *Bridge) deferBesideBatch(entry logged) bool {
+	if entry.Kind != events.AlterTable || entry.unordered || entry.Before.Fingerprint() != entry.After.Fingerprint() {
+		return false
+	}
+	known, _ := b.ledger.Tables.Get(entry.Name)
+	record := b.tableRecord(*entry.After, known)
+	statistics := record.Statistics
+	record.Statistics, record.SentAt = known.Statistics, known.SentAt
+	if !b.ledger.Tables.Holds(entry.Name, record) {
+		return false
+	}
+	b.settle(entry.Name)
+	b.deferStatistics(*entry.After, known.Statistics, statistics)
+	return true
+}
+
 func (b *Bridge) cancelStatistics(name events.Name) {
 	if _, isWaiting := b.deferred.due[name]; isWaiting {
 		delete(b.deferred.due, name)

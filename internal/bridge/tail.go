@@ -25,6 +25,7 @@ func (b *Bridge) tail(ctx context.Context, after int64, follow bool, out io.Writ
 	if b.ledger, err = state.NewLedger(b.store); err != nil {
 		return err
 	}
+	defer b.dropAhead()
 	var goal int64
 	err = b.await(ctx, monitor.Metastore, func() (err error) {
 		if err = b.identifyMetastore(ctx); err != nil {

@@ -136,11 +136,7 @@ func (s *session) open(config Config) error {
 	if s.client != nil {
 		return nil
 	}
-	settings := config.sarama(s.links)
-	// From this version a member of a group learns its id before it waits to
-	// join, and so can always leave. Older brokers negotiate it down.
-	settings.Version = sarama.V2_2_0_0
-	client, err := sarama.NewClient(config.Brokers, settings)
+	client, err := sarama.NewClient(config.Brokers, config.sarama(s.links))
 	if err != nil {
 		return err
 	}

@@ -84,8 +84,9 @@ func (c Config) Validate() error {
 func (c Config) sarama(links *links) *sarama.Config {
 	config := sarama.NewConfig()
 	config.ClientID = c.ClientID
-	// Every broker from 2.0 to 4.x accepts these request versions.
-	config.Version = sarama.V2_0_0_0
+	// From this version a member of a group learns its id before it waits to
+	// join, and so can always leave. Older brokers negotiate it down.
+	config.Version = sarama.V2_2_0_0
 
 	config.Net.Proxy.Enable = true
 	config.Net.Proxy.Dialer = links
@@ -99,19 +100,6 @@ func (c Config) sarama(links *links) *sarama.Config {
 	config.Metadata.Retry.Max = 2
 	config.Metadata.Retry.BackoffFunc = links.backoff
 
-	config.Producer.Idempotent = true
-	config.Producer.RequiredAcks = sarama.WaitForAll
-	config.Producer.Partitioner = sarama.NewManualPartitioner
-	// The broker measures after compression; without it sizes are known here.
-	config.Producer.Compression = sarama.CompressionNone
-	config.Producer.MaxMessageBytes = c.MaxMessageBytes
 	config.Producer.Timeout = max(c.Timeout/3, time.Millisecond).Truncate(time.Millisecond)
-	config.Producer.Return.Successes = true
-	// Just long enough for a batch to leave as one request.
-	config.Producer.Flush.Frequency = 2 * time.Millisecond
-	config.Producer.Retry.Max = 6
-	config.Producer.Retry.BackoffFunc = links.backoff
-	config.Producer.Transaction.Retry.Max = 6
-	config.Producer.Transaction.Retry.BackoffFunc = links.backoff
 	return config
 }

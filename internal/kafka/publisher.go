@@ -15,8 +15,8 @@ type Sender interface {
 	// Limit returns the topic's max.message.bytes, or 0 if it cannot be read.
 	// It is called before Send, and again after a failure.
 	Limit(ctx context.Context) (int, error)
-	// Send returns how many of the first records were acknowledged.
-	Send(ctx context.Context, batch []Record) (int, error)
+	// Send returns nil once the whole batch is acknowledged.
+	Send(ctx context.Context, batch []Record) error
 }
 
 // Refusal is why the topic will never take a message.
@@ -82,16 +82,16 @@ func (p *Publisher) deliver(ctx context.Context, messages []atlas.Message) (n, f
 	for batch := batches.next(); len(batch) > 0; {
 		following := make(chan []Record, 1)
 		go func() { following <- batches.next() }()
-		acknowledged, err := p.sender.Send(ctx, batch)
-		for _, r := range batch[:acknowledged] {
-			if r.last {
-				n++
-			}
-		}
+		err := p.sender.Send(ctx, batch)
 		// Awaited even after a failure: the messages are the caller's again then.
 		next := <-following
 		if err != nil {
 			return n, batchSize(batch), err
+		}
+		for _, r := range batch {
+			if r.last {
+				n++
+			}
 		}
 		batch = next
 	}

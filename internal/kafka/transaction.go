@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -14,11 +13,7 @@ import (
 //
 // It serves one caller, and none after a failure other than a rejected size.
 type Transactor struct {
-	client   *Client
-	id       string
-	producer int64
-	epoch    int16
-	sequence map[string]int32
+	*sequencer
 	// joined has the topics of the open transaction.
 	joined  map[string]bool
 	written bool
@@ -43,10 +38,7 @@ func Fence(ctx context.Context, client *Client, id string) (*Transactor, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Transactor{
-		client: client, id: id, producer: response.ProducerID, epoch: response.ProducerEpoch,
-		sequence: map[string]int32{}, joined: map[string]bool{},
-	}, nil
+	return &Transactor{sequencer: newSequencer(client, &id, response), joined: map[string]bool{}}, nil
 }
 
 // Send adds one batch to the open transaction or to a new one, and returns its offset.
@@ -54,36 +46,8 @@ func (t *Transactor) Send(ctx context.Context, topic string, records []Record) (
 	if err := t.join(ctx, topic); err != nil {
 		return 0, err
 	}
-	now, sequence := time.Now().Truncate(time.Millisecond), t.sequence[topic]
-	offset, err := Insist(ctx, t.client, func(c sarama.Client) (int64, error) {
-		leader, err := c.Leader(topic, 0)
-		if err != nil {
-			return 0, err
-		}
-		batch := &sarama.RecordBatch{
-			Version: 2, IsTransactional: true, ProducerID: t.producer, ProducerEpoch: t.epoch, FirstSequence: sequence,
-			PartitionLeaderEpoch: -1, FirstTimestamp: now, MaxTimestamp: now, LastOffsetDelta: int32(len(records) - 1),
-		}
-		for i, r := range records {
-			batch.Records = append(batch.Records, &sarama.Record{OffsetDelta: int64(i), Key: r.Key, Value: r.Value})
-		}
-		request := &sarama.ProduceRequest{
-			Version: 6, TransactionalID: &t.id, RequiredAcks: sarama.WaitForAll, Timeout: int32(c.Config().Producer.Timeout.Milliseconds()),
-		}
-		request.AddBatch(topic, 0, batch)
-		response, err := leader.Produce(request)
-		if err != nil {
-			return 0, err
-		}
-		block := response.GetBlock(topic, 0)
-		if block == nil {
-			return 0, sarama.ErrIncompleteResponse
-		}
-		return block.Offset, Failure(block.Err)
-	})
-	if err == nil {
-		t.sequence[topic], t.written = (sequence+int32(len(records)))&math.MaxInt32, true
-	}
+	offset, err := t.append(ctx, topic, records)
+	t.written = t.written || err == nil
 	return offset, err
 }
 
@@ -95,7 +59,7 @@ func (t *Transactor) join(ctx context.Context, topic string) error {
 	}
 	err := t.coordinate(ctx, func(coordinator *sarama.Broker) error {
 		response, err := coordinator.AddPartitionsToTxn(&sarama.AddPartitionsToTxnRequest{
-			Version: 1, TransactionalID: t.id, ProducerID: t.producer, ProducerEpoch: t.epoch, TopicPartitions: map[string][]int32{topic: {0}},
+			Version: 1, TransactionalID: *t.transactionalID, ProducerID: t.producer, ProducerEpoch: t.epoch, TopicPartitions: map[string][]int32{topic: {0}},
 		})
 		if err != nil {
 			return err
@@ -128,7 +92,7 @@ func (t *Transactor) end(ctx context.Context, commit bool) error {
 	t.written = false
 	return t.coordinate(ctx, func(coordinator *sarama.Broker) error {
 		response, err := coordinator.EndTxn(&sarama.EndTxnRequest{
-			Version: 1, TransactionalID: t.id, ProducerID: t.producer, ProducerEpoch: t.epoch, TransactionResult: commit,
+			Version: 1, TransactionalID: *t.transactionalID, ProducerID: t.producer, ProducerEpoch: t.epoch, TransactionResult: commit,
 		})
 		if err != nil {
 			return err
@@ -139,7 +103,7 @@ func (t *Transactor) end(ctx context.Context, commit bool) error {
 
 func (t *Transactor) coordinate(ctx context.Context, request func(*sarama.Broker) error) error {
 	_, err := Insist(ctx, t.client, func(c sarama.Client) (none struct{}, _ error) {
-		coordinator, err := c.TransactionCoordinator(t.id)
+		coordinator, err := c.TransactionCoordinator(*t.transactionalID)
 		if err != nil {
 			return none, err
 		}

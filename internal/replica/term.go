@@ -208,10 +208,8 @@ type sender struct {
 
 func (s sender) Limit(context.Context) (int, error) { return s.term.sinkLimit, nil }
 
-func (s sender) Send(ctx context.Context, batch []kafka.Record) (int, error) {
-	if _, err := s.term.transactor.Send(ctx, s.topic, batch); err != nil {
-		return 0, err
-	}
-	s.term.hasMessages = true
-	return len(batch), nil
+func (s sender) Send(ctx context.Context, batch []kafka.Record) error {
+	_, err := s.term.transactor.Send(ctx, s.topic, batch)
+	s.term.hasMessages = s.term.hasMessages || err == nil
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -23,6 +24,11 @@ var bucketName = []byte("hmsbridge")
 
 type file struct {
 	db *bolt.DB
+
+	mu sync.Mutex
+	// reading lasts until the next write, since a transaction costs more than a look-up.
+	reading *bolt.Tx
+	cursor  *bolt.Cursor // nil while the file has no bucket
 }
 
 // OpenFile opens or creates a state file and locks it until Close.
@@ -91,18 +97,34 @@ func openFile(path string, readOnly bool) (*file, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &file{db}, nil
+	return &file{db: db}, nil
 }
 
-func (f *file) Get(key string) ([]byte, error) {
-	var value []byte
-	err := f.db.View(func(tx *bolt.Tx) error {
-		if bucket := tx.Bucket(bucketName); bucket != nil {
-			value = bytes.Clone(bucket.Get([]byte(key)))
+func (f *file) Get(key string) (_ []byte, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.reading == nil {
+		if f.reading, err = f.db.Begin(false); err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return value, err
+		if bucket := f.reading.Bucket(bucketName); bucket != nil {
+			f.cursor = bucket.Cursor()
+		}
+	}
+	if f.cursor != nil {
+		if found, value := f.cursor.Seek([]byte(key)); string(found) == key {
+			return bytes.Clone(value), nil
+		}
+	}
+	return nil, nil
+}
+
+// stopReading must precede a write, which may have to map the file anew.
+func (f *file) stopReading() {
+	if f.reading != nil {
+		_ = f.reading.Rollback() // fails only if it has ended
+		f.reading, f.cursor = nil, nil
+	}
 }
 
 func (f *file) Scan(prefix string, visit func(key string, value []byte) error) error {
@@ -122,11 +144,16 @@ func (f *file) Scan(prefix string, visit func(key string, value []byte) error) e
 }
 
 func (f *file) Commit(_ context.Context, writes []Write) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stopReading()
 	err := f.db.Update(func(tx *bolt.Tx) error {
 		bucket, err := tx.CreateBucketIfNotExists(bucketName)
 		if err != nil {
 			return err
 		}
+		// A snapshot writes in key order, which would leave every page half empty.
+		bucket.FillPercent = 0.95
 		for _, write := range writes {
 			if write.Value == nil {
 				err = bucket.Delete([]byte(write.Key))
@@ -145,4 +172,9 @@ func (f *file) Commit(_ context.Context, writes []Write) error {
 	return nil
 }
 
-func (f *file) Close() error { return f.db.Close() }
+func (f *file) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stopReading()
+	return f.db.Close()
+}

@@ -197,11 +197,15 @@ func (c Cell[T]) Get() (T, bool) { return decode[T](c.ledger, c.key, c.ledger.ge
 
 // Put stages a value, unless the record already has it.
 func (c Cell[T]) Put(record T) {
-	value, err := json.Marshal(record)
-	c.ledger.fail(err)
-	if !bytes.Equal(value, c.ledger.get(c.key)) {
+	if value, isSame := c.encode(record); !isSame {
 		c.ledger.staged[c.key] = value
 	}
+}
+
+func (c Cell[T]) encode(record T) (value []byte, isSame bool) {
+	value, err := json.Marshal(record)
+	c.ledger.fail(err)
+	return value, bytes.Equal(value, c.ledger.get(c.key))
 }
 
 // Delete stages the record's removal.

@@ -19,6 +19,12 @@ func (r Register[T]) Get(name events.Name) (T, bool) { return r.cell(name).Get()
 // Has reports whether name has a record.
 func (r Register[T]) Has(name events.Name) bool { return r.ledger.get(r.key(name)) != nil }
 
+// Holds reports whether putting the record would change nothing.
+func (r Register[T]) Holds(name events.Name, record T) bool {
+	_, isSame := r.cell(name).encode(record)
+	return isSame
+}
+
 // Put stages a record.
 func (r Register[T]) Put(name events.Name, record T) { r.cell(name).Put(record) }
 
@@ -31,6 +37,18 @@ func (r Register[T]) Each(visit func(events.Name, T)) {
 		if record, ok := decode[T](r.ledger, key, value); ok {
 			visit(r.name(key), record)
 		}
+	})
+}
+
+// EachIdentity is Tables.Each, several times as fast, for records that need only their identity.
+func (l *Ledger) EachIdentity(visit func(events.Name, Table)) {
+	type identity struct {
+		ID      int64  `json:"id"`
+		Created int64  `json:"created"`
+		Shape   uint64 `json:"shape"`
+	}
+	Register[identity]{l, l.Tables.prefix}.Each(func(name events.Name, id identity) {
+		visit(name, Table{ID: id.ID, CreateTime: id.Created, Shape: id.Shape})
 	})
 }
 

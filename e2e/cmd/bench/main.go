@@ -36,6 +36,12 @@ func main() {
 	rig.Isolate(rig.FetchAll)
 	rig.Script(func(t rig.T) {
 		var results []bench.Result
+		// This runs after the servers' clean-ups, which would print their logs.
+		t.Cleanup(func() {
+			if slices.ContainsFunc(results, func(r bench.Result) bool { return !r.Met() }) {
+				t.Fatalf("a target is missed")
+			}
+		})
 		if *soak > 0 {
 			results = bench.Soak(t, *soak)
 		} else {
@@ -46,9 +52,6 @@ func main() {
 			if err := os.WriteFile(*chart, []byte(bench.Chart(results)), 0o644); err != nil {
 				t.Fatalf("%v", err)
 			}
-		}
-		if slices.ContainsFunc(results, func(r bench.Result) bool { return !r.Met() }) {
-			t.Fatalf("a target is missed")
 		}
 	})
 }

@@ -1,0 +1,60 @@
+package kafka
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+// sequencer appends batches to partition 0 under one producer id and epoch. It
+// numbers them, so that a broker takes a repeated one only once.
+type sequencer struct {
+	client *Client
+	// transactionalID is nil outside transactions.
+	transactionalID *string
+	producer        int64
+	epoch           int16
+	next            map[string]int32 // by topic
+}
+
+func newSequencer(client *Client, transactionalID *string, granted *sarama.InitProducerIDResponse) *sequencer {
+	return &sequencer{client, transactionalID, granted.ProducerID, granted.ProducerEpoch, map[string]int32{}}
+}
+
+// append writes all of the records or none, and returns the first one's offset.
+func (s *sequencer) append(ctx context.Context, topic string, records []Record) (int64, error) {
+	now, sequence := time.Now().Truncate(time.Millisecond), s.next[topic]
+	offset, err := Insist(ctx, s.client, func(c sarama.Client) (int64, error) {
+		leader, err := c.Leader(topic, 0)
+		if err != nil {
+			return 0, err
+		}
+		// Uncompressed, since the broker measures after compression, and sizes must be known here.
+		batch := &sarama.RecordBatch{
+			Version: 2, IsTransactional: s.transactionalID != nil, ProducerID: s.producer, ProducerEpoch: s.epoch, FirstSequence: sequence,
+			PartitionLeaderEpoch: -1, FirstTimestamp: now, MaxTimestamp: now, LastOffsetDelta: int32(len(records) - 1),
+		}
+		for i, r := range records {
+			batch.Records = append(batch.Records, &sarama.Record{OffsetDelta: int64(i), Key: r.Key, Value: r.Value})
+		}
+		request := &sarama.ProduceRequest{
+			Version: 6, TransactionalID: s.transactionalID, RequiredAcks: sarama.WaitForAll, Timeout: int32(c.Config().Producer.Timeout.Milliseconds()),
+		}
+		request.AddBatch(topic, 0, batch)
+		response, err := leader.Produce(request)
+		if err != nil {
+			return 0, err
+		}
+		block := response.GetBlock(topic, 0)
+		if block == nil {
+			return 0, sarama.ErrIncompleteResponse
+		}
+		return block.Offset, Failure(block.Err)
+	})
+	if err == nil {
+		s.next[topic] = (sequence + int32(len(records))) & math.MaxInt32
+	}
+	return offset, err
+}
