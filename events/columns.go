@@ -7,9 +7,11 @@ import (
 
 // ColumnNames returns the names of t's columns, then of its partition keys.
 func (t Table) ColumnNames() []string {
-	var names []string
-	for _, c := range slices.Concat(t.Columns, t.PartitionKeys) {
-		names = append(names, c.Name)
+	names := slices.Grow([]string(nil), len(t.Columns)+len(t.PartitionKeys))
+	for _, columns := range [][]Column{t.Columns, t.PartitionKeys} {
+		for _, c := range columns {
+			names = append(names, c.Name)
+		}
 	}
 	return names
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Fingerprint is a digest of an object's content, 22 printable characters long.
@@ -36,7 +37,9 @@ func IsStatistic(key string) bool {
 
 // Fingerprint covers all of t but its ID, its LastAccessTime, its statistics and what is pruned.
 func (t Table) Fingerprint() Fingerprint {
-	d := make(digest, 0, 2048)
+	d := digests.Get().(*digest)
+	defer digests.Put(d)
+	*d = (*d)[:0]
 	if t.OmitsColumns() {
 		t.Columns, t.PartitionKeys = nil, nil
 	}
@@ -76,6 +79,8 @@ func (db Database) Fingerprint() Fingerprint {
 // digest collects values without ambiguity: a number is its decimal digits and
 // ":", and a text or list comes after its length.
 type digest []byte
+
+var digests = sync.Pool{New: func() any { return new(digest) }}
 
 func (d *digest) number(n int64) { *d = append(strconv.AppendInt(*d, n, 10), ':') }
 

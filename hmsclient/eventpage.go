@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"unsafe"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
@@ -111,5 +112,5 @@ func (p *eventProtocol) ReadString(ctx context.Context) (string, error) {
 	}
 	message := make([]byte, size)
 	_, err = io.ReadFull(p.Transport(), message)
-	return string(message), err
+	return unsafe.String(unsafe.SliceData(message), size), err
 }

@@ -4,6 +4,7 @@
 package bridge
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -101,6 +102,8 @@ type Bridge struct {
 	position state.Position
 	cursor   logCursor
 	batch    batch
+	// outboxText is kept for its capacity.
+	outboxText bytes.Buffer
 	// clashesWithBatch is the batch rule, a field so that a test can break it.
 	clashesWithBatch func(names []events.Name, wholeDatabase bool) bool
 	counts           Counts

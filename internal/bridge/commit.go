@@ -48,11 +48,11 @@ func (b *Bridge) resendOutbox(ctx context.Context) error {
 }
 
 func (b *Bridge) saveOutbox(box outbox) error {
-	encoded, err := json.Marshal(box)
-	if err != nil {
+	b.outboxText.Reset()
+	if err := json.NewEncoder(&b.outboxText).Encode(box); err != nil {
 		return err
 	}
-	b.ledger.PutOutbox(encoded)
+	b.ledger.PutOutbox(b.outboxText.Bytes())
 	return b.ledger.Commit(b.sending)
 }
 

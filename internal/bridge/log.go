@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/hmsbridge/hmsbridge/hmsclient"
 	"github.com/hmsbridge/hmsbridge/internal/monitor"
@@ -63,7 +63,8 @@ func newLogRow(event hmsclient.Event) logRow {
 	// The catalog is left out: an upgrade from 2.3 fills it in old rows.
 	hash := sha256.New()
 	_, _ = fmt.Fprintf(hash, "%d %s %q %q ", event.Time, event.Type, event.Database, event.Table)
-	_, _ = io.WriteString(hash, event.Message)
+	// A hash keeps nothing, so it may see the string's own bytes.
+	hash.Write(unsafe.Slice(unsafe.StringData(event.Message), len(event.Message)))
 	return logRow{event, base64.RawStdEncoding.EncodeToString(hash.Sum(nil)[:9])}
 }
 

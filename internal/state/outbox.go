@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy"
 )
 
@@ -34,7 +35,7 @@ func (l *Ledger) Outbox() []byte {
 func (l *Ledger) PutOutbox(batch []byte) {
 	l.ClearOutbox()
 	index := 0
-	for part := range slices.Chunk(snappy.Encode(nil, batch), outboxPart) {
+	for part := range slices.Chunk(s2.EncodeSnappy(nil, batch), outboxPart) {
 		l.staged[outboxKey(index)] = part
 		index++
 	}
