@@ -240,6 +240,10 @@ kafka:
   # Range: 4KiB to 64MiB.
   # max_message_size: 1MB
 
+  # How batches of records are compressed on their way and on the broker: gzip
+  # or none.
+  compression: gzip
+
   # Atlas's consumer group (atlas.kafka.hook.group.id), whose backlog paces the
   # snapshot and repairs. Empty turns pacing off.
   # atlas_group: atlas
@@ -385,7 +389,7 @@ stream:
   infer_column_renames: true
 
   # The pause between looks at a quiet log. Range: 1ms to 1h.
-  poll_interval: 100ms
+  poll_interval: 55ms
 
   # The most events asked for in one call. Range: 1 to 100000.
   page_size: 1000

@@ -17,6 +17,8 @@ type KafkaConfig struct {
 	// MaxMessageBytes caps a record with Kafka's overhead: from 1,024 bytes to
 	// 64 MiB, by default 1,000,000. A lower limit of the topic wins.
 	MaxMessageBytes int
+	// Uncompressed turns off the gzip of record batches, for a broker that refuses it.
+	Uncompressed bool
 	// Timeout bounds connecting and the wait for each acknowledgement. The
 	// default is 30 s.
 	Timeout time.Duration

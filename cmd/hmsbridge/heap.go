@@ -7,17 +7,17 @@ import (
 	"runtime/metrics"
 )
 
-// Between two collections the heap may grow by heapRoom, or by leastGrowth percent
-// if that is more. Go's default of doubling collects a small heap hundreds of times
+// Before a collection the heap may grow to heapFloor, or by leastGrowth percent if
+// that is more. Go's default of doubling collects a small heap hundreds of times
 // in a catch-up, and doubles a large one, which is mostly state that never goes.
 const (
-	heapRoom    = 32 << 20
-	leastGrowth = 30
+	heapFloor   = 56 << 20
+	leastGrowth = 25
 )
 
 func growthPercent(liveBytes uint64) int {
-	// Go's own floor for the heap, 4 MB, is scaled by the percentage too.
-	return max(leastGrowth, int(100*heapRoom/max(liveBytes, 4<<20)))
+	// Go's own floor, 4 MB, is scaled by the percentage too.
+	return max(leastGrowth, int(100*heapFloor/max(liveBytes, 4<<20))-100)
 }
 
 // paceCollector sets the growth now and after each collection, unless GOGC does.

@@ -97,6 +97,7 @@ func (p *parts) kafkaConfig() notify.KafkaConfig {
 		Brokers:         p.Sink.Brokers,
 		Topic:           p.Sink.Topic,
 		MaxMessageBytes: int(p.Kafka.MaxMessageSize),
+		Uncompressed:    p.Kafka.Uncompressed,
 		Timeout:         p.Kafka.Timeout,
 		ClientID:        p.Kafka.ClientID,
 		TLS:             p.tls.kafka,

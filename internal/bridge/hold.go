@@ -35,7 +35,7 @@ func (p *pass) brake(names []events.Name) []events.Name {
 			fresh = append(fresh, name)
 		}
 	}
-	if len(fresh) > min(b.Repair.Brake.Min, b.Repair.Brake.Max) && b.Repair.Brake.trips(len(fresh), len(b.ledger.Tables.Names())) {
+	if len(fresh) > min(b.Repair.Brake.Min, b.Repair.Brake.Max) && b.Repair.Brake.trips(len(fresh), b.tables) {
 		braked, fresh = append(braked, fresh...), nil
 	}
 	for _, name := range braked {

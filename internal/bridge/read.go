@@ -93,7 +93,9 @@ func pagesOf(names []events.Name, size int) [][]events.Name {
 }
 
 func sorted(names []events.Name) []events.Name {
-	return slices.SortedFunc(slices.Values(names), compareNames)
+	names = slices.Clone(names)
+	slices.SortFunc(names, compareNames)
+	return names
 }
 
 func compareNames(a, b events.Name) int {

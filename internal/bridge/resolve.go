@@ -18,8 +18,8 @@ func (p *pass) resolve() error {
 	var moves []*relocation
 	var goneTables, goneDatabases []events.Name
 	err := p.look(func() {
-		vanished := slices.DeleteFunc(p.unaccounted(p.b.ledger.Tables.Names, false), p.isBackOnRecord)
-		goneDatabases = p.unaccounted(p.b.ledger.Databases.Names, true)
+		vanished := slices.DeleteFunc(p.unaccounted(p.b.ledger.Tables.NamesExcept, false), p.isBackOnRecord)
+		goneDatabases = p.unaccounted(p.b.ledger.Databases.NamesExcept, true)
 		moves = p.match(vanished)
 		goneTables = p.gone(vanished, moves)
 		if !p.isSure() {
@@ -60,11 +60,14 @@ func (p *pass) isSure() bool {
 }
 
 // unaccounted lists the scope's tables or databases that are on record and were not found alive.
-func (p *pass) unaccounted(allOnRecord func() []events.Name, databases bool) []events.Name {
+func (p *pass) unaccounted(onRecord func(leaveOut func(events.Name) bool) []events.Name, databases bool) []events.Name {
 	b := p.b
+	isAccounted := func(name events.Name) bool {
+		return p.settled[name] || (!b.Repair.Prune && !b.Filter.Match(name.Unparked()))
+	}
 	var names []events.Name
 	if p.isFull() {
-		names = allOnRecord()
+		names = onRecord(isAccounted)
 	}
 	for name := range p.marks {
 		switch {
@@ -76,9 +79,7 @@ func (p *pass) unaccounted(allOnRecord func() []events.Name, databases bool) []e
 			names = append(names, name)
 		}
 	}
-	return slices.DeleteFunc(sorted(names), func(name events.Name) bool {
-		return p.settled[name] || (!b.Repair.Prune && !b.Filter.Match(name.Unparked()))
-	})
+	return slices.DeleteFunc(sorted(names), isAccounted)
 }
 
 // match pairs vanished tables with postponed ones: by id or, if the pass is sure,

@@ -96,6 +96,7 @@ type Kafka struct {
 	ClientID       string
 	Timeout        time.Duration
 	MaxMessageSize int64
+	Uncompressed   bool
 	AtlasGroup     string
 
 	Auth        Auth

@@ -100,6 +100,7 @@ func kafkaSettings(c *Config) []setting {
 		{key: "kafka.client_id", def: "hmsbridge", parse: parsed(&c.Kafka.ClientID, parseClientID), help: "The client id that brokers see in logs and quotas"},
 		{key: "kafka.timeout", def: "30s", parse: duration(&c.Kafka.Timeout, 10*time.Millisecond, time.Hour), help: "How long a broker may take to answer"},
 		{key: "kafka.max_message_size", def: "1MB", inheritable: true, parse: size(&c.Kafka.MaxMessageSize, 4*kib, 64*mib), help: "The largest record. A larger message is compressed and, if need be, split"},
+		{key: "kafka.compression", def: "gzip", parse: parsed(&c.Kafka.Uncompressed, parseUncompressed), help: "How batches of records are compressed on their way and on the broker: gzip or none"},
 		{key: "kafka.atlas_group", def: "atlas", keepEmpty: true, inheritable: true, parse: parsed(&c.Kafka.AtlasGroup, parseLine), help: "Atlas's consumer group (atlas.kafka.hook.group.id), whose backlog paces the snapshot and repairs. Empty turns pacing off"},
 	}
 }
@@ -127,7 +128,7 @@ func operatingSettings(c *Config) []setting {
 		{key: "admin.advertise", example: "10.1.2.3:8080", parse: parsed(&c.Admin.Advertise, parseAdminURL), help: "Where the other replicas reach this one's listen address, so that a standby can pass requests to the leader"},
 
 		{key: "stream.infer_column_renames", def: "true", parse: parsed(&c.Stream.InferColumnRenames, parseBool), help: "Treat one column name changed in place, with the same type, as a rename that keeps its tags"},
-		{key: "stream.poll_interval", def: "100ms", parse: duration(&c.Stream.PollInterval, time.Millisecond, time.Hour), help: "The pause between looks at a quiet log"},
+		{key: "stream.poll_interval", def: "55ms", parse: duration(&c.Stream.PollInterval, time.Millisecond, time.Hour), help: "The pause between looks at a quiet log"},
 		{key: "stream.page_size", def: "1000", parse: number(&c.Stream.PageSize, 1, 100_000), help: "The most events asked for in one call"},
 		{key: "stream.batch_size", flag: "batch-size N", example: "1000", parse: number(&c.Stream.BatchSize, 1, 100_000), help: "The most events delivered before the position is saved. Unset, 1000, or 10 for a REST sink"},
 		{key: "stream.shutdown_grace", def: "20s", parse: duration(&c.Stream.ShutdownGrace, time.Millisecond, time.Hour), help: "How long the batch under way may take to finish after SIGTERM"},

@@ -172,6 +172,11 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 	}
 }
 
+func parseUncompressed(text string) (bool, error) {
+	codec, err := oneOf("gzip", "none")(text)
+	return codec == "none", err
+}
+
 func parseLevel(text string) (zerolog.Level, error) {
 	if strings.EqualFold(text, "warning") {
 		return zerolog.WarnLevel, nil

@@ -30,7 +30,7 @@ type batcher struct {
 	err error
 }
 
-// next returns the next records that together fit the limit, or none at the end.
+// next returns the next records that together fit the limit even uncompressed, or none at the end.
 func (b *batcher) next() []Record {
 	var batch []Record
 	size := batchOverhead

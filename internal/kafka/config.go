@@ -22,6 +22,7 @@ type Config struct {
 	Brokers         []string
 	Topic           string
 	MaxMessageBytes int
+	Uncompressed    bool
 	Timeout         time.Duration
 	ClientID        string
 	TLS             func() (*tls.Config, error)
@@ -50,6 +51,15 @@ func (c Config) WithDefaults() Config {
 	c.Timeout = cmp.Or(c.Timeout, 30*time.Second)
 	c.ClientID = cmp.Or(c.ClientID, "hmsbridge")
 	return c
+}
+
+// Codec is that of the sink's batches. Gzip is the one that every Atlas reads with
+// Java's own code: its jars for Snappy lack arm64, and those for LZ4 conflict.
+func (c Config) Codec() sarama.CompressionCodec {
+	if c.Uncompressed {
+		return sarama.CompressionNone
+	}
+	return sarama.CompressionGZIP
 }
 
 // Validate reports all faults together.

@@ -51,6 +51,8 @@ func (c Config) Outage(err error) error {
 		mend = "hook messages have no key, so the topic needs cleanup.policy=delete"
 	case errors.Is(err, sarama.ErrInvalidTimestamp):
 		mend = "set the clocks of this host and the brokers right"
+	case !c.Uncompressed && IsAny(err, sarama.ErrUnsupportedCompressionType, sarama.ErrUnsupportedForMessageFormat):
+		mend = "set kafka.compression to none, or give the topic a message.format.version of 0.11 or later"
 	case errors.Is(err, sarama.ErrUnsupportedVersion), errors.Is(err, sarama.ErrUnsupportedForMessageFormat):
 		mend = "use Kafka 2.0 or later, with a message.format.version of 0.11 or later"
 	}

@@ -55,7 +55,7 @@ func (s *Idempotent) Limit(ctx context.Context) (int, error) {
 
 // Send implements Sender.
 func (s *Idempotent) Send(ctx context.Context, batch []Record) error {
-	_, err := s.sequencer.append(ctx, s.client.config.Topic, batch)
+	_, err := s.sequencer.append(ctx, s.client.config.Topic, batch, s.client.config.Codec())
 	if err != nil {
 		s.sequencer = nil
 	}

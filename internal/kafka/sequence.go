@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"compress/gzip"
 	"context"
 	"math"
 	"time"
@@ -24,17 +25,17 @@ func newSequencer(client *Client, transactionalID *string, granted *sarama.InitP
 }
 
 // append writes all of the records or none, and returns the first one's offset.
-func (s *sequencer) append(ctx context.Context, topic string, records []Record) (int64, error) {
+func (s *sequencer) append(ctx context.Context, topic string, records []Record, codec sarama.CompressionCodec) (int64, error) {
 	now, sequence := time.Now().Truncate(time.Millisecond), s.next[topic]
 	offset, err := Insist(ctx, s.client, func(c sarama.Client) (int64, error) {
 		leader, err := c.Leader(topic, 0)
 		if err != nil {
 			return 0, err
 		}
-		// Uncompressed, since the broker measures after compression, and sizes must be known here.
 		batch := &sarama.RecordBatch{
 			Version: 2, IsTransactional: s.transactionalID != nil, ProducerID: s.producer, ProducerEpoch: s.epoch, FirstSequence: sequence,
 			PartitionLeaderEpoch: -1, FirstTimestamp: now, MaxTimestamp: now, LastOffsetDelta: int32(len(records) - 1),
+			Codec: codec, CompressionLevel: gzip.BestSpeed,
 		}
 		for i, r := range records {
 			batch.Records = append(batch.Records, &sarama.Record{OffsetDelta: int64(i), Key: r.Key, Value: r.Value})

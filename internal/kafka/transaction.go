@@ -42,11 +42,11 @@ func Fence(ctx context.Context, client *Client, id string) (*Transactor, error) 
 }
 
 // Send adds one batch to the open transaction or to a new one, and returns its offset.
-func (t *Transactor) Send(ctx context.Context, topic string, records []Record) (int64, error) {
+func (t *Transactor) Send(ctx context.Context, topic string, records []Record, codec sarama.CompressionCodec) (int64, error) {
 	if err := t.join(ctx, topic); err != nil {
 		return 0, err
 	}
-	offset, err := t.append(ctx, topic, records)
+	offset, err := t.append(ctx, topic, records, codec)
 	t.written = t.written || err == nil
 	return offset, err
 }

@@ -58,7 +58,7 @@ func (t *term) begin(ctx context.Context, r *reader) (err error) {
 	}
 	// A broker that has just taken the partition over may name too early an end.
 	// The offset of a write is beyond doubt.
-	offset, err := t.transactor.Send(ctx, t.StateTopic, []kafka.Record{{Key: []byte(termKey)}})
+	offset, err := t.transactor.Send(ctx, t.StateTopic, []kafka.Record{{Key: []byte(termKey)}}, sarama.CompressionNone)
 	if err == nil {
 		err = t.transactor.Commit(ctx)
 	}
@@ -157,7 +157,7 @@ func (t *term) Commit(ctx context.Context, writes []state.Write) error {
 		}
 		for len(records) > 0 {
 			batch := kafka.FirstBatch(records, t.topic.limit)
-			offset, err := t.transactor.Send(ctx, t.StateTopic, batch)
+			offset, err := t.transactor.Send(ctx, t.StateTopic, batch, sarama.CompressionNone)
 			switch {
 			case errors.Is(err, sarama.ErrMessageSetSizeTooLarge):
 				return fmt.Errorf("%w: %w; raise the segment.bytes of %s above its max.message.bytes", ErrSetup, err, t.StateTopic)
@@ -209,7 +209,7 @@ type sender struct {
 func (s sender) Limit(context.Context) (int, error) { return s.term.sinkLimit, nil }
 
 func (s sender) Send(ctx context.Context, batch []kafka.Record) error {
-	_, err := s.term.transactor.Send(ctx, s.topic, batch)
+	_, err := s.term.transactor.Send(ctx, s.topic, batch, s.term.sink().Codec())
 	s.term.hasMessages = s.term.hasMessages || err == nil
 	return err
 }

@@ -46,7 +46,7 @@ func CopyFile(path string) (Store, error) {
 	memory := NewMemory()
 	err := readFile(path, func(source Store) error {
 		return source.Scan("", func(key string, value []byte) error {
-			memory.values[key] = bytes.Clone(value)
+			memory.values.Set(key, bytes.Clone(value))
 			return nil
 		})
 	})

@@ -128,7 +128,7 @@ func (l *Ledger) stagedWrites(prefix string) []Write {
 			writes = append(writes, Write{key, value})
 		}
 	}
-	sortWrites(writes)
+	slices.SortFunc(writes, func(a, b Write) int { return strings.Compare(a.Key, b.Key) })
 	return writes
 }
 

@@ -2,46 +2,44 @@ package state
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tidwall/btree"
 )
 
-// Memory is a Store that lasts as long as the process.
+// Memory is a Store that lasts as long as the process. It is ordered, so a scan
+// costs what it finds and not what the store holds.
 type Memory struct {
-	mu     sync.RWMutex
-	values map[string][]byte
+	mu     sync.Mutex
+	values btree.Map[string, []byte]
 }
 
 // NewMemory returns an empty store.
-func NewMemory() *Memory {
-	return &Memory{values: map[string][]byte{}}
-}
+func NewMemory() *Memory { return &Memory{} }
 
 // Get implements Store.
 func (m *Memory) Get(key string) ([]byte, error) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return m.values[key], nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value, _ := m.values.Get(key)
+	return value, nil
 }
 
 // Scan implements Store.
-func (m *Memory) Scan(prefix string, visit func(key string, value []byte) error) error {
-	var found []Write
-	m.mu.RLock()
-	for key, value := range m.values {
-		if strings.HasPrefix(key, prefix) {
-			found = append(found, Write{key, value})
+func (m *Memory) Scan(prefix string, visit func(key string, value []byte) error) (err error) {
+	// The copy shares its nodes, and leaves visit free to use the store.
+	m.mu.Lock()
+	values := m.values.Copy()
+	m.mu.Unlock()
+	values.Ascend(prefix, func(key string, value []byte) bool {
+		if !strings.HasPrefix(key, prefix) {
+			return false
 		}
-	}
-	m.mu.RUnlock()
-	sortWrites(found)
-	for _, entry := range found {
-		if err := visit(entry.Key, entry.Value); err != nil {
-			return err
-		}
-	}
-	return nil
+		err = visit(key, value)
+		return err == nil
+	})
+	return err
 }
 
 // Commit implements Store.
@@ -50,9 +48,9 @@ func (m *Memory) Commit(_ context.Context, writes []Write) error {
 	defer m.mu.Unlock()
 	for _, write := range writes {
 		if write.Value == nil {
-			delete(m.values, write.Key)
+			m.values.Delete(write.Key)
 		} else {
-			m.values[write.Key] = write.Value
+			m.values.Set(write.Key, write.Value)
 		}
 	}
 	return nil
@@ -60,7 +58,3 @@ func (m *Memory) Commit(_ context.Context, writes []Write) error {
 
 // Close implements Store. The content stays readable.
 func (m *Memory) Close() error { return nil }
-
-func sortWrites(writes []Write) {
-	slices.SortFunc(writes, func(a, b Write) int { return strings.Compare(a.Key, b.Key) })
-}

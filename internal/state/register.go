@@ -53,16 +53,25 @@ func (l *Ledger) EachIdentity(visit func(events.Name, Table)) {
 }
 
 // Names lists the names that have a record, in a stable order.
-func (r Register[T]) Names() []events.Name { return r.namesUnder(r.prefix) }
+func (r Register[T]) Names() []events.Name { return r.namesUnder(r.prefix, nil) }
+
+// NamesExcept leaves some out, and never holds them all. leaveOut must not use the ledger.
+func (r Register[T]) NamesExcept(leaveOut func(events.Name) bool) []events.Name {
+	return r.namesUnder(r.prefix, leaveOut)
+}
 
 // NamesIn lists those of one database.
 func (r Register[T]) NamesIn(database string) []events.Name {
-	return r.namesUnder(r.key(events.Name{Database: database}))
+	return r.namesUnder(r.key(events.Name{Database: database}), nil)
 }
 
-func (r Register[T]) namesUnder(prefix string) []events.Name {
+func (r Register[T]) namesUnder(prefix string, leaveOut func(events.Name) bool) []events.Name {
 	var names []events.Name
-	r.ledger.scan(prefix, func(key string, _ []byte) { names = append(names, r.name(key)) })
+	r.ledger.scan(prefix, func(key string, _ []byte) {
+		if name := r.name(key); leaveOut == nil || !leaveOut(name) {
+			names = append(names, name)
+		}
+	})
 	return names
 }
 
