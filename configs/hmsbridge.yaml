@@ -388,8 +388,9 @@ stream:
   # keeps its tags.
   infer_column_renames: true
 
-  # The pause between looks at a quiet log. Range: 1ms to 1h.
-  poll_interval: 55ms
+  # The pause between looks at a quiet log. The default makes just under 20
+  # calls a second. Range: 1ms to 1h.
+  poll_interval: 52ms
 
   # The most events asked for in one call. Range: 1 to 100000.
   page_size: 1000

@@ -173,6 +173,22 @@ func TestKafkaCancelsWhileTheBrokerIsFrozen(t *testing.T) {
 	}
 }
 
+func TestKafkaCompressesWithGzipUnlessToldNotTo(t *testing.T) {
+	const codecBits, gzip = 7, 1
+	cluster := startKafka(t, nil)
+	cluster.Fault(kfake.Fault{Keys: produce, Err: kerr.UnsupportedCompressionType, Count: -1, When: func(request kmsg.Request) bool {
+		var batch kmsg.RecordBatch
+		return batch.ReadFrom(request.(*kmsg.ProduceRequest).Topics[0].Partitions[0].Records) == nil && batch.Attributes&codecBits == gzip
+	}})
+	require.Contains(t, outage(t, kafkaSink(t, cluster), drop("a")), "set kafka.compression to none")
+
+	plain, err := notify.NewKafka(notify.KafkaConfig{Brokers: cluster.ListenAddrs(), Uncompressed: true})
+	require.NoError(t, err)
+	defer plain.Close()
+	publish(t, plain, create("a", "x"))
+	require.Equal(t, []string{"a"}, namesOn(t, cluster))
+}
+
 func TestKafkaSpeaksToAnOldBroker(t *testing.T) {
 	cluster := startKafka(t, nil, kfake.MaxVersions(kversion.V2_0_0()))
 	publish(t, kafkaSink(t, cluster), create("a", "x"))

@@ -42,7 +42,7 @@ func TestDefaults(t *testing.T) {
 	r := load(t)
 	require.Empty(t, r.Problems)
 	assert.Equal(t, []string{"lines", "hmsbridge.db", "primary", "hmsbridge", "hive"}, []string{r.Sink.Destination(), r.State.File, r.Namespace, r.User, r.Hive.Catalog})
-	assert.Equal(t, Stream{true, 100 * time.Millisecond, 1000, 1000, 20 * time.Second, 2 * time.Minute, 10 * time.Minute}, r.Stream)
+	assert.Equal(t, Stream{true, 52 * time.Millisecond, 1000, 1000, 20 * time.Second, 2 * time.Minute, 10 * time.Minute}, r.Stream)
 	assert.EqualValues(t, atlas.DefaultMaxBytes, r.Kafka.MaxMessageSize)
 	assert.Equal(t, 10, load(t, "--sink", "http://atlas").Stream.BatchSize)
 	assert.Equal(t, 1000, load(t, "--sink", "http://atlas", "--batch-size", "1000").Stream.BatchSize)

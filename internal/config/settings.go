@@ -128,7 +128,7 @@ func operatingSettings(c *Config) []setting {
 		{key: "admin.advertise", example: "10.1.2.3:8080", parse: parsed(&c.Admin.Advertise, parseAdminURL), help: "Where the other replicas reach this one's listen address, so that a standby can pass requests to the leader"},
 
 		{key: "stream.infer_column_renames", def: "true", parse: parsed(&c.Stream.InferColumnRenames, parseBool), help: "Treat one column name changed in place, with the same type, as a rename that keeps its tags"},
-		{key: "stream.poll_interval", def: "55ms", parse: duration(&c.Stream.PollInterval, time.Millisecond, time.Hour), help: "The pause between looks at a quiet log"},
+		{key: "stream.poll_interval", def: "52ms", parse: duration(&c.Stream.PollInterval, time.Millisecond, time.Hour), help: "The pause between looks at a quiet log. The default makes just under 20 calls a second"},
 		{key: "stream.page_size", def: "1000", parse: number(&c.Stream.PageSize, 1, 100_000), help: "The most events asked for in one call"},
 		{key: "stream.batch_size", flag: "batch-size N", example: "1000", parse: number(&c.Stream.BatchSize, 1, 100_000), help: "The most events delivered before the position is saved. Unset, 1000, or 10 for a REST sink"},
 		{key: "stream.shutdown_grace", def: "20s", parse: duration(&c.Stream.ShutdownGrace, time.Millisecond, time.Hour), help: "How long the batch under way may take to finish after SIGTERM"},
