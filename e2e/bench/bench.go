@@ -27,7 +27,7 @@ type Sizes struct {
 // Full has the sizes of the published figures, and Smoke just enough to run every step.
 var (
 	Full = Sizes{
-		QuickRepeats: 7, SlowRepeats: 3, BulkTables: 5000, MixedEvents: 10_000, LoadTables: 200, Commits: 2000, CommittedTables: 20,
+		QuickRepeats: 11, SlowRepeats: 3, BulkTables: 5000, MixedEvents: 10_000, LoadTables: 200, Commits: 2000, CommittedTables: 20,
 		Creates: 20, Idle: 10 * time.Second, Backfill: time.Minute, FewTables: 10_000, ManyTables: 100_000, WarmUp: 40,
 	}
 	Smoke = Sizes{
