@@ -7,7 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
-	"sync"
+	"slices"
 	"time"
 )
 
@@ -44,12 +44,25 @@ var currentEnvelope = &envelopeVersion{formatVersion}
 // A message too large for one record of maxBytes is compressed and, if still too
 // large, split. With maxBytes <= 0 the result is always one plain envelope.
 func Encode(m Message, now time.Time, maxBytes int) ([][]byte, error) {
-	plain, err := plainEnvelope(m, now)
-	if err != nil {
-		return nil, fmt.Errorf("encode %s message: %w", m.Type, err)
+	return new(Encoder).Encode(m, now, maxBytes)
+}
+
+// Encoder writes records into memory that it can use again. The zero value is ready.
+type Encoder struct{ buffer []byte }
+
+// Reset lets later records overwrite those returned so far.
+func (e *Encoder) Reset() { e.buffer = e.buffer[:0] }
+
+// Encode is like the function of that name. The records last until Reset.
+func (e *Encoder) Encode(m Message, now time.Time, maxBytes int) ([][]byte, error) {
+	w := jsonWriter{out: e.buffer}
+	if w.envelope(m, now); w.err != nil {
+		return nil, fmt.Errorf("encode %s message: %w", m.Type, w.err)
 	}
+	plain := slices.Clip(w.out[len(e.buffer):])
 	room := maxBytes - wrapperBytes
 	if maxBytes <= 0 || len(plain) <= room {
+		e.buffer = w.out
 		return [][]byte{plain}, nil
 	}
 	if room <= 0 {
@@ -58,13 +71,7 @@ func Encode(m Message, now time.Time, maxBytes int) ([][]byte, error) {
 	return wrap(plain, room)
 }
 
-// writers keep their buffers, so that a record is allocated once, at its size.
-var writers = sync.Pool{New: func() any { return new(jsonWriter) }}
-
-func plainEnvelope(m Message, now time.Time) ([]byte, error) {
-	w := writers.Get().(*jsonWriter)
-	defer writers.Put(w)
-	*w = jsonWriter{out: w.out[:0]}
+func (w *jsonWriter) envelope(m Message, now time.Time) {
 	w.raw(`{"version":{"version":"` + formatVersion + `"},"msgCompressionKind":"` + uncompressed + `","msgSplitIdx":1,"msgSplitCount":1`)
 	if created := now.UnixMilli(); created != 0 {
 		w.raw(`,"msgCreationTime":`)
@@ -73,7 +80,6 @@ func plainEnvelope(m Message, now time.Time) ([]byte, error) {
 	w.raw(`,"message":`)
 	w.message(m)
 	w.raw("}")
-	return bytes.Clone(w.out), w.err
 }
 
 // wrap compresses an envelope into records with at most room bytes of payload.

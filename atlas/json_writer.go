@@ -25,24 +25,28 @@ func (w *jsonWriter) raw(parts ...string) {
 
 func (w *jsonWriter) integer(n int64) { w.out = strconv.AppendInt(w.out, n, 10) }
 
-// verbatim marks the bytes that a JSON string holds as they are.
-var verbatim = func() (table [256]bool) {
-	for c := ' '; c <= '~'; c++ {
-		table[c] = c != '"' && c != '\\'
+// escaped returns what stands between the quotes of a JSON string.
+func escaped(text string) string {
+	// One branch for the whole text is quicker than one for each byte.
+	var special byte
+	for i := range len(text) {
+		special |= needsEscape[text[i]]
+	}
+	if special == 0 {
+		return text
+	}
+	quoted, _ := marshal(text) // no string fails
+	return string(quoted[1 : len(quoted)-1])
+}
+
+var needsEscape = func() (table [256]byte) {
+	for c := range table {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			table[c] = 1
+		}
 	}
 	return table
 }()
-
-// escaped returns what stands between the quotes of a JSON string.
-func escaped(text string) string {
-	for i := range len(text) {
-		if !verbatim[text[i]] {
-			quoted, _ := marshal(text) // no string fails
-			return string(quoted[1 : len(quoted)-1])
-		}
-	}
-	return text
-}
 
 func (w *jsonWriter) text(text string) {
 	w.out = append(append(append(w.out, '"'), escaped(text)...), '"')

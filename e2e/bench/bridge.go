@@ -41,23 +41,23 @@ type bridge struct {
 // atlasBridge publishes a database of the logging metastore, and any others, to Atlas's topic.
 func (l *lab) atlasBridge(databases ...string) *bridge {
 	l.atlas()
-	return l.newBridge(l.logging().URI, rig.HookTopic, inFile).following(databases...)
+	return l.newBridge(l.logging().URI, rig.SharedKafka(l.t), rig.HookTopic, inFile).following(databases...)
 }
 
 // topicBridge publishes to a topic of its own. Nobody consumes that, so it is not paced.
 func (l *lab) topicBridge(uri string, state store) *bridge {
 	topic := l.newName("sink")
-	l.kafka.CreateTopic(l.t, topic, 1, nil)
-	return l.newBridge(uri, topic, state)
+	l.kafka().CreateTopic(l.t, topic, 1, nil)
+	return l.newBridge(uri, l.kafka(), topic, state)
 }
 
-func (l *lab) newBridge(uri, topic string, state store) *bridge {
-	place := l.kafka.URL(topic + "_state")
+func (l *lab) newBridge(uri string, kafka *rig.Kafka, topic string, state store) *bridge {
+	place := kafka.URL(topic + "_state")
 	if state == inFile {
 		place = filepath.Join(rig.TempDir(l.t, "state"), "hmsbridge.db")
 	}
 	b := &bridge{lab: l, topic: topic}
-	return b.with("METASTORE", uri).with("SINK", l.kafka.URL(topic)).with("STATE", place).with("NAMESPACE", l.namespace)
+	return b.with("METASTORE", uri).with("SINK", kafka.URL(topic)).with("STATE", place).with("NAMESPACE", l.namespace)
 }
 
 // with returns the same bridge under one more setting.
@@ -69,7 +69,7 @@ func (b *bridge) following(databases ...string) *bridge {
 	return b.with("INCLUDE", strings.Join(databases, ".*,")+".*")
 }
 
-func (b *bridge) dropTopic() { b.lab.kafka.DeleteTopic(b.lab.t, b.topic) }
+func (b *bridge) dropTopic() { b.lab.kafka().DeleteTopic(b.lab.t, b.topic) }
 
 // logLine is one line of the bridge's log, with the time since its process was started.
 type logLine struct {

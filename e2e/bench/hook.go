@@ -136,7 +136,7 @@ func (l *lab) idleCalls() float64 {
 		go func() { _, _ = io.Copy(client, server) }()
 		_, _ = io.Copy(server, io.TeeReader(client, &calls))
 	})
-	b := l.newBridge("thrift://"+relay, rig.HookTopic, inFile).following(l.newDatabase(m, "idle"))
+	b := l.atlasBridge(l.newDatabase(m, "idle")).with("METASTORE", "thrift://"+relay)
 	p := b.with("LISTEN", fmt.Sprint("127.0.0.1:", rig.FreePort())).start("run")
 	defer p.stop()
 	p.await(repaired)

@@ -56,7 +56,7 @@ func (l *lab) loadByBridge(count int) (times loadTimes) {
 		b = l.atlasBridge(database)
 		b.run("run", "--once")
 	})
-	sent := l.kafka.EndOffset(l.t, rig.HookTopic)
+	sent := rig.SharedKafka(l.t).EndOffset(l.t, rig.HookTopic)
 	reconcile := func(b *bridge) time.Duration {
 		p := b.start("reconcile")
 		l.expect("names compared", p.await(repaired).Compared, 1+count)
@@ -65,6 +65,6 @@ func (l *lab) loadByBridge(count int) (times loadTimes) {
 	times.again = reconcile(b)
 	atlas := l.atlas()
 	times.againWithAtlas = reconcile(b.with("ATLAS", atlas.URL).with("REST_USERNAME", atlas.User).with("REST_PASSWORD", atlas.Password))
-	l.expect("messages of a repair", int(l.kafka.EndOffset(l.t, rig.HookTopic)-sent), 0)
+	l.expect("messages of a repair", int(rig.SharedKafka(l.t).EndOffset(l.t, rig.HookTopic)-sent), 0)
 	return times
 }

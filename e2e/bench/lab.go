@@ -23,7 +23,6 @@ const (
 type lab struct {
 	Sizes
 	t         rig.T
-	kafka     *rig.Kafka
 	namespace string
 	serial    int
 
@@ -31,16 +30,19 @@ type lab struct {
 	logging, hooked func() *metastore
 	bulk            func() bulk
 	atlas           func() *rig.Atlas
+	// kafka has the topics that Atlas does not read. The broker that it does read is tuned to start quickly.
+	kafka func() *rig.Kafka
 }
 
 func newLab(t rig.T, sizes Sizes) *lab {
-	l := &lab{Sizes: sizes, t: t, kafka: rig.SharedKafka(t), namespace: rig.Namespace()}
+	l := &lab{Sizes: sizes, t: t, namespace: rig.Namespace()}
 	l.logging = sync.OnceValue(func() *metastore { return l.newMetastore(rig.MetastoreOptions{}) })
 	l.hooked = sync.OnceValue(func() *metastore {
-		return l.newMetastore(rig.MetastoreOptions{NoListener: true, Server: rig.StockHook(t, l.kafka, l.namespace)})
+		return l.newMetastore(rig.MetastoreOptions{NoListener: true, Server: rig.StockHook(t, rig.SharedKafka(t), l.namespace)})
 	})
 	l.bulk = sync.OnceValue(l.newBulk)
 	l.atlas = sync.OnceValue(func() *rig.Atlas { return rig.SharedAtlas(t) })
+	l.kafka = sync.OnceValue(func() *rig.Kafka { return rig.NewKafka(t, rig.KafkaOptions{JVMFlags: rig.FullSpeed}) })
 	return l
 }
 

@@ -105,14 +105,17 @@ func (p *pass) scan(names []events.Name, firstRound bool) error {
 	// Pages are read ahead by as many as there are readers, and used in order.
 	var ahead []chan scanned
 	pages := pagesOf(names, p.b.Repair.PageSize)
-	for len(pages)+len(ahead) > 0 {
+	keepReading := func() {
 		for ; len(pages) > 0 && len(ahead) < p.b.Repair.Readers; pages = pages[1:] {
 			page, result := pages[0], make(chan scanned, 1)
 			ahead = append(ahead, result)
 			readers.Go(func() { result <- p.readPage(ctx, page) })
 		}
+	}
+	for keepReading(); len(ahead) > 0; {
 		page := <-ahead[0]
 		ahead = ahead[1:]
+		keepReading()
 		for _, err := range page.failures {
 			if err := p.tolerate(err); err != nil {
 				return err

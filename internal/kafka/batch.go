@@ -26,12 +26,23 @@ type batcher struct {
 	messages []atlas.Message
 	limit    int
 	pieces   [][]byte
+	encoders *encoders
 	// err is why the message after the last record cannot be encoded.
 	err error
 }
 
+// encoders take turns, batch by batch. While one batch is sent and the next is
+// encoded, a third may still hold the record that did not fit the batch before.
+type encoders [3]atlas.Encoder
+
+func (e *encoders) rotate() {
+	e[0], e[1], e[2] = e[2], e[0], e[1]
+	e[0].Reset()
+}
+
 // next returns the next records that together fit the limit even uncompressed, or none at the end.
 func (b *batcher) next() []Record {
+	b.encoders.rotate()
 	var batch []Record
 	size := batchOverhead
 	for len(b.pieces) > 0 || b.encode() {
@@ -50,7 +61,7 @@ func (b *batcher) encode() bool {
 		return false
 	}
 	room := Room(b.limit)
-	pieces, err := atlas.Encode(b.messages[0], time.Now(), room)
+	pieces, err := b.encoders[0].Encode(b.messages[0], time.Now(), room)
 	for _, piece := range pieces {
 		if len(piece) > room {
 			err = fmt.Errorf("a record of %d bytes exceeds the limit of %d", len(piece), room)

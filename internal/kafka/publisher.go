@@ -32,7 +32,8 @@ type Publisher struct {
 	config Config
 	sender Sender
 	// limit starts at MaxMessageBytes and falls when the broker rejects a size.
-	limit int
+	limit    int
+	encoders encoders
 }
 
 // NewPublisher returns a publisher for one caller at a time.
@@ -70,7 +71,7 @@ func (p *Publisher) deliver(ctx context.Context, messages []atlas.Message) (n, f
 	if err := ctx.Err(); err != nil {
 		return 0, 0, err
 	}
-	batches := batcher{messages: messages, limit: p.limit}
+	batches := batcher{messages: messages, limit: p.limit, encoders: &p.encoders}
 	switch limit, err := p.sender.Limit(ctx); {
 	case err != nil:
 		return 0, 0, err
@@ -86,6 +87,8 @@ func (p *Publisher) deliver(ctx context.Context, messages []atlas.Message) (n, f
 		// Awaited even after a failure: the messages are the caller's again then.
 		next := <-following
 		if err != nil {
+			// A request that was given up may still be reading its records.
+			p.encoders = encoders{}
 			return n, batchSize(batch), err
 		}
 		for _, r := range batch {
