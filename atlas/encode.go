@@ -56,6 +56,10 @@ func (e *Encoder) Reset() { e.buffer = e.buffer[:0] }
 // Encode is like the function of that name. The records last until Reset.
 func (e *Encoder) Encode(m Message, now time.Time, maxBytes int) ([][]byte, error) {
 	w := jsonWriter{out: e.buffer}
+	if cap(w.out) < len(w.out)*9/8 {
+		// In doubling steps, where append would take many small ones.
+		w.out = slices.Grow(w.out, len(w.out))
+	}
 	if w.envelope(m, now); w.err != nil {
 		return nil, fmt.Errorf("encode %s message: %w", m.Type, w.err)
 	}

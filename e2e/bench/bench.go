@@ -20,15 +20,15 @@ type Sizes struct {
 	Creates                  int
 	Idle, Backfill           time.Duration
 	FewTables, ManyTables    int
-	// WarmUp is how many tables each side makes and alters before the clock runs.
-	WarmUp int
+	// Before the clock runs, the servers' compilers get WarmRounds of a catch-up, and WarmTables in Atlas.
+	WarmRounds, WarmTables int
 }
 
 // Full has the sizes of the published figures, and Smoke just enough to run every step.
 var (
 	Full = Sizes{
 		QuickRepeats: 11, SlowRepeats: 3, BulkTables: 5000, MixedEvents: 10_000, LoadTables: 200, Commits: 2000, CommittedTables: 20,
-		Creates: 20, Idle: 10 * time.Second, Backfill: time.Minute, FewTables: 10_000, ManyTables: 100_000, WarmUp: 40,
+		Creates: 20, Idle: 10 * time.Second, Backfill: time.Minute, FewTables: 10_000, ManyTables: 100_000, WarmRounds: 20, WarmTables: 40,
 	}
 	Smoke = Sizes{
 		QuickRepeats: 1, SlowRepeats: 1, BulkTables: 20, MixedEvents: 100, LoadTables: 2, Commits: 4, CommittedTables: 2,

@@ -79,8 +79,8 @@ func (l *lab) latency() []Result {
 	quiet := Result{Work: "One CREATE TABLE on a quiet system, until Atlas shows it", Beside: stockHook, Unit: "ms", Target: atMost(1.3)}
 	idle := Result{Work: "Metastore calls when idle", Unit: "/s", Target: atMost(20)}
 	busy := Result{Work: fmt.Sprintf("One CREATE TABLE during a backfill of %s tables", grouped(l.BulkTables)), Beside: "itself when quiet", Unit: "ms", Target: atMost(20)}
-	backlog := l.bulk().database
-	warmUp := l.WarmUp
+	backlog := l.bulk()
+	warmUp := l.WarmTables
 	for range l.SlowRepeats {
 		ours, theirs := l.quietCreates(warmUp)
 		warmUp = 0

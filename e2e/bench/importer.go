@@ -20,9 +20,9 @@ func (l *lab) firstLoad() []Result {
 	audit := Result{Work: "The same pass, also reading Atlas back (`--atlas`)", Beside: importer, Unit: "s", Speedup: true}
 
 	stock := l.logging().StockImporter(l.t, l.atlas(), l.namespace)
-	if l.WarmUp > 0 {
-		l.loadByImporter(stock, l.WarmUp)
-		l.loadByBridge(l.WarmUp)
+	if l.WarmTables > 0 {
+		l.loadByImporter(stock, l.WarmTables)
+		l.loadByBridge(l.WarmTables)
 	}
 	for repeat := range l.SlowRepeats {
 		var ours, theirs loadTimes

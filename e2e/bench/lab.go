@@ -28,8 +28,9 @@ type lab struct {
 
 	// logging writes the notification log. hooked runs the stock hook instead.
 	logging, hooked func() *metastore
-	bulk            func() bulk
-	atlas           func() *rig.Atlas
+	// bulk names a database of BulkTables tables.
+	bulk  func() string
+	atlas func() *rig.Atlas
 	// kafka has the topics that Atlas does not read. The broker that it does read is tuned to start quickly.
 	kafka func() *rig.Kafka
 }
@@ -40,7 +41,11 @@ func newLab(t rig.T, sizes Sizes) *lab {
 	l.hooked = sync.OnceValue(func() *metastore {
 		return l.newMetastore(rig.MetastoreOptions{NoListener: true, Server: rig.StockHook(t, rig.SharedKafka(t), l.namespace)})
 	})
-	l.bulk = sync.OnceValue(l.newBulk)
+	l.bulk = sync.OnceValue(func() string {
+		database := l.newDatabase(l.logging(), "bulk")
+		l.createTables(l.logging(), database, l.BulkTables)
+		return database
+	})
 	l.atlas = sync.OnceValue(func() *rig.Atlas { return rig.SharedAtlas(t) })
 	l.kafka = sync.OnceValue(func() *rig.Kafka { return rig.NewKafka(t, rig.KafkaOptions{JVMFlags: rig.FullSpeed}) })
 	return l

@@ -75,19 +75,6 @@ func (l *lab) alter(m *metastore, table hmsclient.Table) {
 	l.must(m.AlterTable(table.Database, table.Name, table))
 }
 
-// bulk is a database of BulkTables tables, whose create events follow the id after.
-type bulk struct {
-	database string
-	after    int64
-}
-
-func (l *lab) newBulk() bulk {
-	b := bulk{database: l.newDatabase(l.logging(), "bulk")}
-	b.after = l.currentEvent()
-	l.createTables(l.logging(), b.database, l.BulkTables)
-	return b
-}
-
 func (l *lab) currentEvent() (id int64) {
 	l.read(func(client *hmsclient.Client) {
 		var err error

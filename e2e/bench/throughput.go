@@ -18,13 +18,13 @@ const readLoop = "a loop that only reads them"
 // The plain loops read as the bridge does by default.
 const eventPage, tablePage, tableReaders = 1000, 100, 2
 
-// beside times a loop and the bridge in turns, after one round that warms the servers.
-func (l *lab) beside(result Result, repeats, items int, loop func(), bridge func() time.Duration) Result {
+// beside times a loop and the bridge in turns, after rounds that warm the servers.
+func (l *lab) beside(result Result, warmRounds, repeats, items int, loop func(), bridge func() time.Duration) Result {
 	result.Unit, result.Beside = "/s", readLoop
-	for repeat := range repeats + 1 {
+	for repeat := range warmRounds + repeats {
 		var ours, theirs time.Duration
 		inTurns(repeat, func() { theirs = timed(loop) }, func() { ours = bridge() })
-		if repeat > 0 {
+		if repeat >= warmRounds {
 			result.add(float64(items)/ours.Seconds(), float64(items)/theirs.Seconds())
 		}
 	}
@@ -45,21 +45,42 @@ func (l *lab) fetchEvents(after int64, count int) {
 	})
 }
 
-func (l *lab) createCatchUp() []Result {
-	bulk := l.bulk()
-	measure := func(state store, target Target) Result {
-		result := Result{Work: fmt.Sprintf("Catch-up on %s create events, %s", grouped(l.BulkTables), state), Target: target}
-		return l.beside(result, l.QuickRepeats, l.BulkTables, func() { l.fetchEvents(bulk.after, l.BulkTables) }, func() time.Duration {
-			b := l.topicBridge(l.logging().URI, state).following(bulk.database)
-			defer b.dropTopic()
-			// Like a bridge that was down: its state exists, and holds a position.
-			b.run("run", "--once", "--snapshot=false")
-			end := b.run("run", "--once", "--allow-replay", "--after", strconv.FormatInt(bulk.after, 10))
-			l.expect("messages for the database and its tables", end.Messages, 1+l.BulkTables)
-			return end.took
-		})
+// stoppedBridges have published a database and gone down, one for each round of a catch-up.
+func (l *lab) stoppedBridges(database string, state store) []*bridge {
+	bridges := make([]*bridge, l.WarmRounds+l.QuickRepeats)
+	for i := range bridges {
+		bridges[i] = l.topicBridge(l.logging().URI, state).following(database)
+		bridges[i].run("run", "--once")
 	}
-	return []Result{measure(inFile, atLeast(0.25)), measure(inKafka, Target{})}
+	return bridges
+}
+
+// catchUp times the bridges on the last count events, which must become from least to most messages.
+func (l *lab) catchUp(result Result, bridges []*bridge, count, least, most int) Result {
+	after := l.currentEvent() - int64(count)
+	return l.beside(result, l.WarmRounds, l.QuickRepeats, count, func() { l.fetchEvents(after, count) }, func() time.Duration {
+		b := bridges[0]
+		bridges = bridges[1:]
+		defer b.dropTopic()
+		end := b.run("run", "--once")
+		l.expect("events", end.Events, count)
+		if end.Messages < least || end.Messages > most {
+			l.t.Fatalf("%d messages, where %d to %d were expected", end.Messages, least, most)
+		}
+		return end.took
+	})
+}
+
+func (l *lab) createCatchUp() []Result {
+	count, database := l.BulkTables, l.newDatabase(l.logging(), "bulk")
+	withFile, withKafka := l.stoppedBridges(database, inFile), l.stoppedBridges(database, inKafka)
+	l.createTables(l.logging(), database, count)
+	l.bulk = func() string { return database }
+	work := fmt.Sprintf("Catch-up on %s create events, ", grouped(count))
+	return []Result{
+		l.catchUp(Result{Work: work + string(inFile), Target: atLeast(0.25)}, withFile, count, count, count),
+		l.catchUp(Result{Work: work + string(inKafka)}, withKafka, count, count, count),
+	}
 }
 
 // Of each round of events, 16 add a partition, 3 are commits, and 1 is DDL.
@@ -97,31 +118,16 @@ func (l *lab) writeMixedEvents(tables []hmsclient.Table) {
 
 func (l *lab) mixedCatchUp() []Result {
 	tables := l.newPartitionedTables()
-	var behind []*bridge
-	for range l.QuickRepeats + 1 {
-		b := l.topicBridge(l.logging().URI, inFile).following(tables[0].Database)
-		b.run("run", "--once")
-		behind = append(behind, b)
-	}
-	after := l.currentEvent()
+	bridges := l.stoppedBridges(tables[0].Database, inFile)
 	l.writeMixedEvents(tables)
-
 	result := Result{Work: fmt.Sprintf("Catch-up on %s events: 80%% partition, 15%% statistics, 5%% DDL", grouped(l.MixedEvents)), Target: atLeast(0.6)}
-	return []Result{l.beside(result, l.QuickRepeats, l.MixedEvents, func() { l.fetchEvents(after, l.MixedEvents) }, func() time.Duration {
-		b := behind[0]
-		behind = behind[1:]
-		defer b.dropTopic()
-		end := b.run("run", "--once")
-		l.expect("events", end.Events, l.MixedEvents)
-		if ddl := l.MixedEvents / mixedRound; end.Messages < ddl || end.Messages > ddl+mixedTables {
-			l.t.Fatalf("%d messages for %d changes and the statistics of %d tables", end.Messages, ddl, mixedTables)
-		}
-		return end.took
-	})}
+	// As it ends, a bridge sends the statistics that no DDL has taken along.
+	ddl := l.MixedEvents / mixedRound
+	return []Result{l.catchUp(result, bridges, l.MixedEvents, ddl, ddl+mixedTables)}
 }
 
 func (l *lab) snapshot() []Result {
-	database := l.bulk().database
+	database := l.bulk()
 	readTables := func(client *hmsclient.Client) {
 		ctx := context.Background()
 		names, err := client.TableNames(ctx, hmsclient.DefaultCatalog, database)
@@ -140,7 +146,7 @@ func (l *lab) snapshot() []Result {
 		l.expect("tables read", int(read.Load()), l.BulkTables)
 	}
 	result := Result{Work: fmt.Sprintf("Snapshot of %s tables to Kafka, unpaced", grouped(l.BulkTables)), Target: atLeast(0.8)}
-	return []Result{l.beside(result, l.SlowRepeats, l.BulkTables, func() { l.read(readTables) }, func() time.Duration {
+	return []Result{l.beside(result, min(2, l.WarmRounds), l.QuickRepeats, l.BulkTables, func() { l.read(readTables) }, func() time.Duration {
 		b := l.topicBridge(l.logging().URI, inFile).following(database)
 		defer b.dropTopic()
 		end := b.run("run", "--once")

@@ -47,3 +47,21 @@ func (b *Bridge) dropAhead() {
 		b.takeAhead()
 	}
 }
+
+// decodedAhead is low, since a small compressed event can hold a vast table.
+const decodedAhead = 32
+
+// decodeAhead decodes rows in order, on a core beside the writer's.
+func (b *Bridge) decodeAhead(rows []logRow) (decoded <-chan logged, stop func()) {
+	entries, stopped := make(chan logged, decodedAhead), make(chan struct{})
+	go func() {
+		for _, row := range rows {
+			select {
+			case entries <- b.decode(row.Event):
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return entries, func() { close(stopped) }
+}

@@ -1,10 +1,13 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hmsbridge/hmsbridge/internal/monitor"
 	"github.com/hmsbridge/hmsbridge/internal/state"
@@ -26,12 +29,21 @@ type outbox struct {
 func (b *Bridge) commit(ctx context.Context) error {
 	box := outbox{Shipments: b.batch.shipments, Next: b.position}
 	b.batch = batch{}
+	// Mapping changes nothing, so it need not wait for the disk.
+	var delivery *delivery
+	var mapping errgroup.Group
+	mapping.Go(func() (err error) {
+		delivery, err = b.newDelivery(box.Shipments)
+		return err
+	})
+	var saveErr error
 	if len(box.Shipments) > 0 {
-		if err := b.saveOutbox(box); err != nil {
-			return err
-		}
+		saveErr = b.saveOutbox(box)
 	}
-	return b.empty(ctx, box)
+	if err := cmp.Or(saveErr, mapping.Wait()); err != nil {
+		return err
+	}
+	return b.empty(ctx, box, delivery)
 }
 
 func (b *Bridge) resendOutbox(ctx context.Context) error {
@@ -44,7 +56,11 @@ func (b *Bridge) resendOutbox(ctx context.Context) error {
 		return fmt.Errorf("the state's unsent batch is damaged (%w): restore the state from a backup, or give another --state to start afresh", err)
 	}
 	b.Log.Info().Int("changes", len(box.Shipments)).Msg("sending the batch that the last run left unfinished")
-	return b.empty(ctx, box)
+	delivery, err := b.newDelivery(box.Shipments)
+	if err != nil {
+		return err
+	}
+	return b.empty(ctx, box, delivery)
 }
 
 func (b *Bridge) saveOutbox(box outbox) error {
@@ -57,13 +73,9 @@ func (b *Bridge) saveOutbox(box outbox) error {
 }
 
 // empty delivers the outbox, waiting out any outage, and then removes it.
-func (b *Bridge) empty(ctx context.Context, box outbox) error {
-	delivery, err := b.newDelivery(box.Shipments)
-	if err != nil {
-		return err
-	}
+func (b *Bridge) empty(ctx context.Context, box outbox, delivery *delivery) error {
 	var saveErr error
-	err = b.await(ctx, monitor.Sink, func() error {
+	err := b.await(ctx, monitor.Sink, func() error {
 		err := delivery.attempt(b.sending)
 		if rest := delivery.unfinished(); err != nil && !errors.Is(err, notify.ErrBroken) && len(rest) < len(box.Shipments) {
 			box.Shipments = rest

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -98,24 +99,7 @@ func (p *pass) scan(names []events.Name, firstRound bool) error {
 	advance, end := p.progress(stage, len(names))
 	defer end()
 
-	ctx, cancel := context.WithCancel(p.ctx)
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	defer cancel()
-	// Pages are read ahead by as many as there are readers, and used in order.
-	var ahead []chan scanned
-	pages := pagesOf(names, p.b.Repair.PageSize)
-	keepReading := func() {
-		for ; len(pages) > 0 && len(ahead) < p.b.Repair.Readers; pages = pages[1:] {
-			page, result := pages[0], make(chan scanned, 1)
-			ahead = append(ahead, result)
-			readers.Go(func() { result <- p.readPage(ctx, page) })
-		}
-	}
-	for keepReading(); len(ahead) > 0; {
-		page := <-ahead[0]
-		ahead = ahead[1:]
-		keepReading()
+	for page := range p.readPages(pagesOf(names, p.b.Repair.PageSize)) {
 		for _, err := range page.failures {
 			if err := p.tolerate(err); err != nil {
 				return err
@@ -126,6 +110,39 @@ func (p *pass) scan(names []events.Name, firstRound bool) error {
 		}
 	}
 	return nil
+}
+
+// readPages yields pages in order. Each reader may be two ahead, so that none
+// rests while another is slow or the last page is published.
+func (p *pass) readPages(pages [][]events.Name) iter.Seq[scanned] {
+	return func(yield func(scanned) bool) {
+		ctx, cancel := context.WithCancel(p.ctx)
+		var readers sync.WaitGroup
+		defer readers.Wait()
+		defer cancel()
+		window := 2 * p.b.Repair.Readers
+		reads := make(chan func(), window)
+		defer close(reads)
+		for range min(p.b.Repair.Readers, len(pages)) {
+			readers.Go(func() {
+				for read := range reads {
+					read()
+				}
+			})
+		}
+		var ahead []chan scanned
+		for len(pages)+len(ahead) > 0 {
+			for ; len(pages) > 0 && len(ahead) < window; pages = pages[1:] {
+				page, result := pages[0], make(chan scanned, 1)
+				ahead = append(ahead, result)
+				reads <- func() { result <- p.readPage(ctx, page) }
+			}
+			if !yield(<-ahead[0]) {
+				return
+			}
+			ahead = ahead[1:]
+		}
+	}
 }
 
 func (p *pass) readPage(ctx context.Context, names []events.Name) scanned {
