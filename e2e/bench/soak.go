@@ -65,9 +65,10 @@ func Soak(t rig.T, duration time.Duration) []Result {
 	for deadline := time.Now().Add(time.Minute); l.metric(listen, "hmsbridge_position") < float64(last) && time.Now().Before(deadline); {
 		time.Sleep(looseWatch)
 	}
+	cores := l.metric(listen, "process_cpu_seconds_total") / duration.Seconds()
 	end := p.stop()
 	l.expect("events", end.Events, int(last-after))
-	t.Logf("%d events became %d messages", end.Events, end.Messages)
+	t.Logf("%d events became %d messages, on %.3f cores", end.Events, end.Messages, cores)
 
 	const quarter = soakSamples / 4
 	var results []Result

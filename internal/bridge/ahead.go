@@ -48,14 +48,21 @@ func (b *Bridge) dropAhead() {
 	}
 }
 
-// decodedAhead is low, since a small compressed event can hold a vast table.
-const decodedAhead = 32
+// These bound the memory of what is decoded and not yet applied.
+const (
+	decodedAhead      = 32
+	maxAheadEventSize = 64 << 10
+)
 
-// decodeAhead decodes rows in order, on a core beside the writer's.
-func (b *Bridge) decodeAhead(rows []logRow) (decoded <-chan logged, stop func()) {
+// decodeAhead decodes rows on a core beside the writer's. next gives them in order.
+func (b *Bridge) decodeAhead(rows []logRow) (next func() logged, stop func()) {
+	isSmall := func(row logRow) bool { return len(row.Message) <= maxAheadEventSize }
 	entries, stopped := make(chan logged, decodedAhead), make(chan struct{})
 	go func() {
 		for _, row := range rows {
+			if !isSmall(row) {
+				continue
+			}
 			select {
 			case entries <- b.decode(row.Event):
 			case <-stopped:
@@ -63,5 +70,12 @@ func (b *Bridge) decodeAhead(rows []logRow) (decoded <-chan logged, stop func())
 			}
 		}
 	}()
-	return entries, func() { close(stopped) }
+	given := 0
+	return func() logged {
+		row := rows[given]
+		if given++; isSmall(row) {
+			return <-entries
+		}
+		return b.decode(row.Event)
+	}, func() { close(stopped) }
 }

@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -64,6 +65,18 @@ func TestTheNextPageIsReadDuringADeliveryAndOnlyOnce(t *testing.T) {
 		})
 		w.sync()
 		require.Equal(w, []int{2, 2, 3, 3, 3, 3}, readsByMessage)
+	})
+}
+
+func TestLargeEventsKeepTheirPlaceAmongSmallOnes(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		large := "c struct<" + strings.Repeat("f:int,", 20_000) + "g:int>"
+		w.create("a.t1", "c int")
+		w.create("a.t2", large)
+		w.create("a.t3", "c int")
+		w.create("a.t4", large)
+		w.sync()
+		require.Equal(w, []string{"a.t1@ns", "a.t2@ns", "a.t3@ns", "a.t4@ns"}, w.takeSent())
 	})
 }
 

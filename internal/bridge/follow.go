@@ -109,7 +109,7 @@ func (b *Bridge) poll(ctx context.Context) error {
 	if len(page.rows) == 0 && page.missingThrough == 0 {
 		return nil
 	}
-	decoded, stopDecoding := b.decodeAhead(page.rows)
+	nextDecoded, stopDecoding := b.decodeAhead(page.rows)
 	defer stopDecoding()
 	for rows := page.rows; len(rows) > 0; {
 		id, count := rows[0].ID, 1
@@ -119,7 +119,7 @@ func (b *Bridge) poll(ctx context.Context) error {
 		if id > b.position.EventID+1 {
 			b.noteMissingThrough(id - 1)
 		}
-		if err := b.applyID(ctx, rows[:count], decoded); err != nil {
+		if err := b.applyID(ctx, rows[:count], nextDecoded); err != nil {
 			return err
 		}
 		rows = rows[count:]

@@ -10,11 +10,11 @@ import (
 
 // applyID applies the rows that share one event id. On Hive 2.3 there can be
 // several, in no order, and they can appear after rows with higher ids.
-func (b *Bridge) applyID(ctx context.Context, rows []logRow, decoded <-chan logged) error {
+func (b *Bridge) applyID(ctx context.Context, rows []logRow, nextDecoded func() logged) error {
 	late := rows[0].ID <= b.position.EventID
 	group := make([]logged, len(rows))
 	for i := range rows {
-		group[i] = <-decoded
+		group[i] = nextDecoded()
 	}
 	for i, entry := range group {
 		entry.unordered = late || slices.ContainsFunc(group[:i], entry.clashes) || slices.ContainsFunc(group[i+1:], entry.clashes)
