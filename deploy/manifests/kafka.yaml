@@ -141,10 +141,10 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
-              memory: 1Gi
+              memory: 512Mi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 160Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

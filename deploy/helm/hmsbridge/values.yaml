@@ -73,12 +73,13 @@ ipv6: false
 # How long the batch under way may take at a stop. The pod gets 15 s more.
 shutdownGraceSeconds: 20
 
+# For up to 100,000 tables: see docs/performance.md.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 160Mi
   limits:
-    memory: 1Gi
+    memory: 512Mi
 
 # Applies to two or more replicas.
 podDisruptionBudget:
