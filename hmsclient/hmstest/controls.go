@@ -140,6 +140,13 @@ func (m *Metastore) Restore(backup Backup) {
 	m.dials++
 }
 
+// RestoreConnected is Restore beneath a server that stays up. Dials is unchanged.
+func (m *Metastore) RestoreConnected(backup Backup) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state = backup.state.clone()
+}
+
 func (s state) clone() state {
 	s.log = slices.Clone(s.log)
 	s.catalogs = maps.Clone(s.catalogs)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hmsbridge/hmsbridge/atlas"
 	"github.com/hmsbridge/hmsbridge/hmsclient"
+	"github.com/hmsbridge/hmsbridge/hmsclient/hmstest"
 	"github.com/hmsbridge/hmsbridge/notify"
 )
 
@@ -59,7 +60,7 @@ func TestTheNextPageIsReadDuringADeliveryAndOnlyOnce(t *testing.T) {
 		w.hms.ResetCalls()
 		var readsByMessage []int
 		w.setFault(func(atlas.Message) error {
-			time.Sleep(time.Second)
+			time.Sleep(time.Millisecond)
 			readsByMessage = append(readsByMessage, w.hms.Calls("Events"))
 			return nil
 		})
@@ -81,21 +82,23 @@ func TestLargeEventsKeepTheirPlaceAmongSmallOnes(t *testing.T) {
 }
 
 func TestAPageReadAheadIsDroppedAfterARestore(t *testing.T) {
-	inWorld(t, 3, func(w *world) {
-		w.createMany("a", 2)
-		backup := w.hms.Backup()
-		w.drop("a.t000")
-		w.create("a.undone", "c int")
-		w.options.PageSize = 2
-		w.setFault(func(atlas.Message) error {
-			w.setFault(nil)
-			time.Sleep(time.Second)
-			w.hms.Restore(backup)
-			w.createMany("b", 3)
-			return nil
+	for _, restore := range []func(*hmstest.Metastore, hmstest.Backup){(*hmstest.Metastore).Restore, (*hmstest.Metastore).RestoreConnected} {
+		inWorld(t, 3, func(w *world) {
+			w.createMany("a", 2)
+			backup := w.hms.Backup()
+			w.drop("a.t000")
+			w.create("a.undone", "c int")
+			w.options.PageSize = 2
+			w.setFault(func(atlas.Message) error {
+				w.setFault(nil)
+				time.Sleep(time.Second)
+				restore(w.hms, backup)
+				w.createMany("b", 3)
+				return nil
+			})
+			w.sync()
+			w.sync()
+			require.Equal(w, []string{"a.t000@ns", "a.t001@ns", "b.t000@ns", "b.t001@ns", "b.t002@ns"}, w.takeSent())
 		})
-		w.sync()
-		w.sync()
-		require.Equal(w, []string{"a.t000@ns", "a.t001@ns", "b.t000@ns", "b.t001@ns", "b.t002@ns"}, w.takeSent())
-	})
+	}
 }

@@ -98,7 +98,7 @@ func (b *Bridge) awaitPage(ctx context.Context) (page logPage, err error) {
 
 // readLog polls once. When nothing is new, that is one call.
 func (b *Bridge) readLog(ctx context.Context) (logPage, error) {
-	rows := b.takeAhead()
+	rows := b.takeAhead(ctx)
 	// The id comes first: read after the rows, a fresh commit would look like a gap.
 	head, err := b.metastore.CurrentEventID(ctx)
 	if err != nil {
