@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -79,7 +80,7 @@ func namesOn(t *testing.T, cluster *kfake.Cluster) (names []string) {
 }
 
 func TestKafkaKeepsOrderThroughRetriableErrors(t *testing.T) {
-	for _, fault := range []*kerr.Error{kerr.NotLeaderForPartition, kerr.NotEnoughReplicas, kerr.RequestTimedOut} {
+	for _, fault := range []*kerr.Error{kerr.NotLeaderForPartition, kerr.NotEnoughReplicas, kerr.RequestTimedOut, kerr.CorruptMessage} {
 		cluster := startKafka(t, map[string]string{"max.message.bytes": "8000"})
 		cluster.Fault(kfake.Fault{Keys: produce, Err: fault, Count: 2})
 		messages, names := numbered(20, 1000)
@@ -171,6 +172,30 @@ func TestKafkaCancelsWhileTheBrokerIsFrozen(t *testing.T) {
 		publish(t, sink, create("next", "x"))
 		require.Equal(t, []string{"next"}, namesOn(t, cluster))
 	}
+}
+
+func TestKafkaTakesADuplicateAsStored(t *testing.T) {
+	cluster := startKafka(t, nil)
+	cluster.Fault(kfake.Fault{Keys: produce, Err: kerr.DuplicateSequenceNumber, Count: 1})
+	publish(t, kafkaSink(t, cluster), create("a", "x"))
+	require.Empty(t, namesOn(t, cluster), "the batch was sent again")
+}
+
+func TestKafkaSendsNothingAfterATimeout(t *testing.T) {
+	cluster := startKafka(t, nil)
+	sink, err := notify.NewKafka(notify.KafkaConfig{Brokers: cluster.ListenAddrs(), Timeout: time.Second})
+	require.NoError(t, err)
+	defer sink.Close()
+	publish(t, sink, create("first", "x"))
+	thaw := make(chan struct{})
+	cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.DropControl()
+		cluster.SleepControl(func() { <-thaw })
+		return nil, net.ErrClosed, true
+	})
+	outage(t, sink, create("late", "x"))
+	close(thaw)
+	require.Equal(t, []string{"first"}, namesOn(t, cluster))
 }
 
 func TestKafkaCompressesWithGzipUnlessToldNotTo(t *testing.T) {

@@ -20,6 +20,8 @@ type Client struct {
 	close  context.CancelFunc
 	// idle holds the one session, or nil for none, while no request has it.
 	idle chan *session
+	// oneTimeout denies a second try to a request that has used up the timeout.
+	oneTimeout bool
 }
 
 type session struct {
@@ -54,9 +56,11 @@ func Ask[T any](ctx context.Context, c *Client, request func(sarama.Client) (T, 
 	case <-ctx.Done():
 		return answer, ctx.Err()
 	}
+	began := time.Now()
 	answer, fit, err := try(ctx, c, kept, request)
+	outOfTime := c.oneTimeout && time.Since(began) >= c.config.Timeout
 	// Brokers close idle connections, so a kept session's failure proves nothing.
-	if fit == nil && kept != nil && !isFinal(err) && ctx.Err() == nil && c.life.Err() == nil {
+	if fit == nil && kept != nil && !isFinal(err) && !outOfTime && ctx.Err() == nil && c.life.Err() == nil {
 		answer, fit, err = try(ctx, c, nil, request)
 	}
 	c.idle <- fit
@@ -96,7 +100,8 @@ func isFinal(err error) bool {
 		sarama.ErrReplicaNotAvailable, sarama.ErrNetworkException, sarama.ErrOffsetsLoadInProgress, sarama.ErrNotController,
 		sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrNotCoordinatorForConsumer, sarama.ErrNotEnoughReplicas,
 		sarama.ErrNotEnoughReplicasAfterAppend, sarama.ErrConcurrentTransactions, sarama.ErrKafkaStorageError,
-		sarama.ErrFencedLeaderEpoch, sarama.ErrUnknownLeaderEpoch, sarama.ErrOffsetNotAvailable, sarama.ErrUnknownTopicOrPartition)
+		sarama.ErrFencedLeaderEpoch, sarama.ErrUnknownLeaderEpoch, sarama.ErrOffsetNotAvailable, sarama.ErrUnknownTopicOrPartition,
+		sarama.ErrInvalidMessage)
 }
 
 // try returns the session if it is fit for another request.

@@ -17,7 +17,11 @@ type Idempotent struct {
 }
 
 // NewIdempotent takes a valid configuration with its defaults. The first call connects.
-func NewIdempotent(config Config) *Idempotent { return &Idempotent{client: NewClient(config)} }
+func NewIdempotent(config Config) *Idempotent {
+	client := NewClient(config)
+	client.oneTimeout = true
+	return &Idempotent{client: client}
+}
 
 // Limit implements Sender.
 func (s *Idempotent) Limit(ctx context.Context) (int, error) {

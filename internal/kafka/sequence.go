@@ -52,6 +52,10 @@ func (s *sequencer) append(ctx context.Context, topic string, records []Record, 
 		if block == nil {
 			return 0, sarama.ErrIncompleteResponse
 		}
+		// An earlier try was stored. The answer has no offset, which only a transaction needs.
+		if IsAny(block.Err, sarama.ErrDuplicateSequenceNumber) && s.transactionalID == nil {
+			return block.Offset, nil
+		}
 		return block.Offset, Failure(block.Err)
 	})
 	if err == nil {
