@@ -1,6 +1,7 @@
 package atlas
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/hmsbridge/hmsbridge/events"
@@ -25,6 +26,11 @@ func (m Mapper) compactColumns(b *bundler, table Entity, t events.Table, columns
 	}
 	b.made += len(columns)
 	return c
+}
+
+// MarshalJSON keeps a part of the message from being sent without its columns.
+func (*compactColumns) MarshalJSON() ([]byte, error) {
+	return nil, errors.New("a Compact mapper's message can only be encoded whole; map it without Compact")
 }
 
 func (c *compactColumns) writeGUID(w *jsonWriter, position int) {

@@ -69,6 +69,9 @@ func TestCompactMessagesSayTheSame(t *testing.T) {
 		message := mapper.Table(table, atlas.FullUpdate, "")
 		require.JSONEq(t, want, envelopeOf(t, message))
 		require.Len(t, envelopeOf(t, message), len(want), "a key is there twice")
+		if _, err := json.Marshal(message.Bundle); !table.OmitsColumns() {
+			require.ErrorContains(t, err, "without Compact")
+		}
 	}
 }
 

@@ -28,9 +28,10 @@ type Mapper struct {
 	LowerCaseHDFS, S3ModelV1 bool
 	// Nameservices are those of HDFS, which its paths then carry as nameServiceId.
 	Nameservices []string
-	// Compact is for messages that only go to Encode or json.Marshal, whose result it
-	// does not change. Table is then several times as fast, since it builds no Entity
-	// for a column. The message shares the table's columns.
+	// Compact is for messages that only go, whole, to Encode or json.Marshal, whose
+	// result it does not change; the REST sink cannot send them. Table is then several
+	// times as fast, since it builds no Entity for a column. The message shares the
+	// table's columns.
 	Compact bool
 }
 
