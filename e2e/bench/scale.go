@@ -2,11 +2,23 @@ package bench
 
 import (
 	"fmt"
+	"testing"
 	"time"
 
+	"github.com/hmsbridge/hmsbridge/e2e/rig"
 	"github.com/hmsbridge/hmsbridge/hmsclient"
 	"github.com/hmsbridge/hmsbridge/hmsclient/hmstest"
 )
+
+// asTest has the methods of testing.TB that the fake's server calls.
+type asTest struct {
+	testing.TB
+	t rig.T
+}
+
+func (a asTest) Helper()                           {}
+func (a asTest) Cleanup(do func())                 { a.t.Cleanup(do) }
+func (a asTest) Fatalf(format string, args ...any) { a.t.Fatalf(format, args...) }
 
 // fakeMetastore serves count tables in databases of 1,000, made ten a second.
 func (l *lab) fakeMetastore(count int) (uri string) {
@@ -23,7 +35,7 @@ func (l *lab) fakeMetastore(count int) (uri string) {
 		l.must(m.CreateTable(newTable(database, i)))
 		now = now.Add(100 * time.Millisecond)
 	}
-	return hmstest.Serve(l.t, m).URI()
+	return hmstest.Serve(asTest{t: l.t}, m).URI()
 }
 
 var scaleSteps = [...]string{"Snapshot", "Restart", "Repair pass"}

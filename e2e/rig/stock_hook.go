@@ -42,7 +42,8 @@ func (m *Metastore) StockImporter(t T, atlas *Atlas, namespace string) func(data
 	java, err = java.withSource("StockImporter")
 	must(t, err)
 	command, err := m.configure("importer", java, Settings{"hive.metastore.uris": m.URI}, HiveOptions{
-		Files: map[string]string{atlasProperties: Settings{"atlas.metadata.namespace": namespace}.properties()},
+		Files:    map[string]string{atlasProperties: Settings{"atlas.metadata.namespace": namespace}.properties()},
+		JVMFlags: FullSpeed,
 	})
 	must(t, err)
 	return func(database string) {

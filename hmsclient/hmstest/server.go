@@ -5,11 +5,11 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"testing"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/hmsbridge/hmsbridge/hmsclient/internal/hms"
-	"github.com/hmsbridge/hmsbridge/internal/loopback"
 )
 
 // absentMethods are the calls that each version of Hive lacks.
@@ -26,7 +26,7 @@ var absentMethods = map[int][]string{
 // exception for hmsclient.ErrNotFound where the call has one, and otherwise a
 // MetaException.
 type Server struct {
-	tb        loopback.T
+	tb        testing.TB
 	processor *hms.WriterProcessor
 	transport Transport
 	address   string
@@ -43,13 +43,13 @@ type Server struct {
 
 // Serve starts a server, which stops when the test ends. Several can share one
 // metastore.
-func Serve(tb loopback.T, m *Metastore) *Server {
+func Serve(tb testing.TB, m *Metastore) *Server {
 	tb.Helper()
 	return ServeWith(tb, m, Transport{})
 }
 
 // ServeWith is Serve over another transport than Hive's default.
-func ServeWith(tb loopback.T, m *Metastore, transport Transport) *Server {
+func ServeWith(tb testing.TB, m *Metastore, transport Transport) *Server {
 	tb.Helper()
 	s := &Server{
 		transport: transport,
