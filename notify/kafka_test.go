@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -187,15 +188,14 @@ func TestKafkaSendsNothingAfterATimeout(t *testing.T) {
 	require.NoError(t, err)
 	defer sink.Close()
 	publish(t, sink, create("first", "x"))
-	thaw := make(chan struct{})
+	var unanswered atomic.Int32
 	cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
-		cluster.DropControl()
-		cluster.SleepControl(func() { <-thaw })
-		return nil, net.ErrClosed, true
+		cluster.KeepControl()
+		unanswered.Add(1)
+		return nil, nil, true
 	})
 	outage(t, sink, create("late", "x"))
-	close(thaw)
-	require.Equal(t, []string{"first"}, namesOn(t, cluster))
+	require.EqualValues(t, 1, unanswered.Load())
 }
 
 func TestKafkaCompressesWithGzipUnlessToldNotTo(t *testing.T) {
