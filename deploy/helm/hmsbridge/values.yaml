@@ -79,7 +79,7 @@ resources:
     cpu: 100m
     memory: 160Mi
   limits:
-    memory: 512Mi
+    memory: 1Gi
 
 # Applies to two or more replicas.
 podDisruptionBudget:
