@@ -13,7 +13,6 @@ const importer = "Atlas's importer"
 type loadTimes struct{ first, again, againWithAtlas time.Duration }
 
 func (l *lab) firstLoad() []Result {
-
 	count := l.LoadTables
 	first := Result{Work: fmt.Sprintf("First load of %d tables, until Atlas has them all", count), Beside: importer, Unit: "s", Speedup: true, Target: atLeast(1.25)}
 	again := Result{Work: fmt.Sprintf("A full repair pass over the same %d, unchanged", count), Beside: importer, Unit: "s", Speedup: true, Target: atLeast(10)}
