@@ -132,13 +132,38 @@ func (b *Bridge) locate(ctx context.Context, cause hmsclient.Event, table events
 	}
 	twins := slices.Clone(b.namesByIdentity[ids.likely])
 	vanished, err := b.vanishedAmong(ctx, twins, table.CreateTime)
-	if len(vanished) == 0 && len(twins) == 1 {
+	if len(twins) != 1 {
+		return vanished, err
+	}
+	if len(vanished) == 1 {
+		record, _ := b.ledger.Tables.Get(twins[0])
+		record.WasAway = true
+		b.remember(twins[0], record)
+	} else if b.mayHaveLeft(twins[0]) {
 		// That the metastore has it now may only mean that it has come back.
-		if record, _ := b.ledger.Tables.Get(twins[0]); b.predatesGap(record) || b.ledger.Marks.Has(twins[0]) {
-			return twins, err
-		}
+		return twins, err
 	}
 	return vanished, err
+}
+
+// mayHaveLeft reports whether a table on record can have been renamed unseen.
+func (b *Bridge) mayHaveLeft(name events.Name) bool {
+	record, _ := b.ledger.Tables.Get(name)
+	return b.predatesGap(record) || b.ledger.Marks.Has(name)
+}
+
+// confirmReturn owes the presumed renames of a table that was away, and is back
+// under its name with the columns that they led to.
+func (b *Bridge) confirmReturn(table events.Table) {
+	record, _ := b.ledger.Tables.Get(table.Name)
+	if record.WasAway && isSameTable(record, table) && record.Shape == shapeOf(table) {
+		b.remember(table.Name, confirmed(record))
+	}
+}
+
+func confirmed(record state.Table) state.Table {
+	record.OwedRenames, record.PresumedRenames, record.WasAway = slices.Concat(record.OwedRenames, record.PresumedRenames), nil, false
+	return record
 }
 
 func (b *Bridge) isIndexed(table events.Table) bool {

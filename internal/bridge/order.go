@@ -49,7 +49,8 @@ func (b *Bridge) applyUnordered(ctx context.Context, entry logged) error {
 	}
 	known, isKnown := b.ledger.Tables.Get(names[0])
 	u := update{cause: entry.event, before: entry.Before, table: *entry.After}
-	if twins := b.namesByIdentity[identitiesOf(*entry.Before).likely]; !isKnown && len(twins) == 1 && b.ledger.Marks.Has(twins[0]) {
+	if twins := b.namesByIdentity[identitiesOf(*entry.Before).likely]; !isKnown && len(twins) == 1 && b.mayHaveLeft(twins[0]) {
+		b.mark("it may have been renamed unseen", twins[0])
 		b.trail(twins[0], u)
 	}
 	if !isKnown || !isSameTable(known, *entry.Before) || (len(names) > 1 && b.ledger.Tables.Has(entry.Name)) {

@@ -28,6 +28,21 @@ func (w *world) createTagged(dotted ...string) {
 	w.tag(dotted...)
 }
 
+// startWithoutFullRepairs follows the log, while no database can be listed.
+func (w *world) startWithoutFullRepairs() func() {
+	w.hms.SetIntercept(func(_ context.Context, method string) error {
+		if method == "DatabaseNames" {
+			return errors.New("the backing database is busy")
+		}
+		return nil
+	})
+	stop := w.start()
+	return func() {
+		stop()
+		w.hms.SetIntercept(nil)
+	}
+}
+
 func TestTablesOfOneSecondSwappedInAGapKeepTheirTags(t *testing.T) {
 	inWorld(t, 3, func(w *world) {
 		w.createTagged("a.p", "a.q")
@@ -75,6 +90,41 @@ func TestColumnChangesAfterAnUnseenRenameKeepTags(t *testing.T) {
 		w.sync()
 		w.requireTags("b.q", "a.p")
 		w.requireTags("b.q.x", "a.p.of_p")
+	})
+}
+
+func TestALateChangeAfterAnUnseenRenameKeepsTags(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.createTagged("a.p")
+		w.inGap(func() { w.rename("a.p", "b.q") })
+		w.setColumns("b.q", "of_p int", "y int")
+		late := w.withhold()
+		w.create("a.other", "c int")
+		stop := w.startWithoutFullRepairs()
+		time.Sleep(time.Second)
+		w.hms.AppendEvent(late)
+		time.Sleep(time.Minute)
+		stop()
+		w.sync()
+		w.requireTags("b.q", "a.p")
+	})
+}
+
+func TestAColumnReplacedWhileItsTableWasAwayStartsUntagged(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		w.create("a.p", "x int", "y int")
+		w.sync()
+		w.tag("a.p.x", "a.p.y")
+		w.inGap(func() { w.rename("a.p", "b.q") })
+		w.setColumns("b.q", "x int")
+		w.setColumns("b.q", "x int", "y int")
+		stop := w.startWithoutFullRepairs()
+		time.Sleep(time.Minute)
+		stop()
+		w.inGap(func() { w.rename("b.q", "a.p") })
+		w.sync()
+		w.requireTags("a.p.x", "a.p.x")
+		w.requireTags("a.p.y")
 	})
 }
 

@@ -167,8 +167,7 @@ func (p *pass) relocate(ctx context.Context, move *relocation, all []*relocation
 		return nil
 	}
 	if len(record.PresumedRenames) > 0 {
-		record.OwedRenames, record.PresumedRenames = slices.Concat(record.OwedRenames, record.PresumedRenames), nil
-		b.remember(move.from, record)
+		b.remember(move.from, confirmed(record))
 	}
 	parked, err := b.vacate(ctx, hmsclient.Event{}, move.to)
 	if err != nil {

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -103,6 +104,7 @@ func (b *Bridge) columnRenames(u update) []events.ColumnRename {
 
 // planRenames returns an update's renames, and the record as it is after them.
 func (b *Bridge) planRenames(ctx context.Context, u update) ([]action, state.Table, error) {
+	b.confirmReturn(*cmp.Or(u.before, &u.table))
 	if u.before != nil {
 		if err := b.parkStaleColumns(ctx, u); err != nil {
 			return nil, state.Table{}, err
@@ -118,7 +120,7 @@ func (b *Bridge) planRenames(ctx context.Context, u update) ([]action, state.Tab
 		actions = append(actions, action{Do: renameColumn, Name: u.table.Name, Column: rename})
 		renameInRecord(&known, rename)
 	}
-	known.OwedRenames, known.PresumedRenames = nil, nil
+	known.OwedRenames, known.PresumedRenames, known.WasAway = nil, nil, false
 	return actions, known, nil
 }
 

@@ -89,6 +89,8 @@ type Table struct {
 	// PresumedRenames were made by a table that this one may have become unseen.
 	// They are owed once a repair confirms that.
 	PresumedRenames []events.ColumnRename `json:"presumed,omitempty"`
+	// WasAway says that the metastore lacked this name while it had such a table.
+	WasAway bool `json:"away,omitempty"`
 	// MissedAlter says that an event which may have changed the columns could not be read.
 	MissedAlter bool `json:"missedAlter,omitempty"`
 	// OwedAlias is the name before a rename whose closing update is still to come.
